@@ -1,0 +1,1 @@
+"""Prompts, model folders, the ONNX runtime and the correction rules. No torch here."""

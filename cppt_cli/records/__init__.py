@@ -1,0 +1,1 @@
+"""Record shapes, JSONL streams, converters and the type inventory."""
