@@ -1,0 +1,41 @@
+"""Every figure of an evaluation, with the settings behind them."""
+
+from typing import Any
+
+from cppt_cli import __version__
+from cppt_cli.metrics.correction import effect_of, error_tally
+from cppt_cli.metrics.tally import CONFIDENCE, bootstrap_intervals
+from cppt_cli.metrics.typing import Labels, overlap_tally, per_type_scores, scores_of, typing_scores
+
+
+def evaluation(
+    gold: Labels,
+    predicted: Labels,
+    before: Labels | None = None,
+    seed: int = 0,
+    resamples: int = 1000,
+) -> dict[str, Any]:
+    """The JSON line of `cppt eval`. `before` holds the labels that `predicted` corrects."""
+    overlaps = overlap_tally(gold, predicted)
+    result: dict[str, Any] = {
+        **scores_of(overlaps),
+        "mentions": overlaps.mentions,
+        "empty_gold": sum(not labels for labels in gold),
+        "empty_predictions": sum(not labels for labels in predicted),
+    }
+    intervals = bootstrap_intervals(overlaps, scores_of, resamples, seed)
+    if before is not None:
+        errors = error_tally(gold, before, predicted)
+        result |= {"before": typing_scores(gold, before), "correction": effect_of(errors)}
+        intervals |= bootstrap_intervals(
+            errors, lambda sample: {"net_fixed": effect_of(sample)["net_fixed"]}, resamples, seed
+        )
+    settings = {
+        "macro_average": "mentions",
+        "confidence": CONFIDENCE,
+        "resamples": resamples,
+        "seed": seed,
+        "version": __version__,
+    }
+    per_type = per_type_scores(gold, predicted)
+    return result | {"intervals": intervals, "settings": settings, "per_type": per_type}
