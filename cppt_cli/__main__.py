@@ -1,0 +1,3 @@
+from cppt_cli.cli.main import main
+
+main()

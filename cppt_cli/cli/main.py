@@ -1,0 +1,108 @@
+"""The `cppt` command: finds the subcommand, and turns every failure into an exit code."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from cppt_cli import __version__
+from cppt_cli.errors import CpptError
+from cppt_cli.report.terminal import Reporter
+
+# The summaries live here so that `cppt --help` imports no command.
+COMMANDS = {
+    "correct": "Fix wrong labels and write the same records.",
+    "score": "Add scores and a suspicion to each record.",
+    "check": "Gate a dataset in CI: report findings, fail past a limit.",
+    "review": "Make a page for checking the most doubtful records.",
+    "convert": "Convert between CoNLL, CSV, JSON exports and record shapes.",
+    "train": "Fit a model on labelled records and save it.",
+    "export-onnx": "Export a model for fast scoring without torch.",
+    "eval": "Measure predictions or a model against gold labels.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return import_module(f"cppt_cli.cli.{cmd_name.replace('-', '_')}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="cppt", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Find and fix wrong labels in entity-typing and NER data.
+
+    \b
+    Example:
+      cat train.jsonl | cppt correct --eps 0.2 > fixed.jsonl
+    """
+
+
+def run(args: Sequence[str]) -> int:
+    """Run a command line and return its exit code."""
+    try:
+        # Not `cli.main`, which would turn Ctrl-C and a closed pipe into exit code 1.
+        with cli.make_context("cppt", list(args)) as context:
+            cli.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except BrokenPipeError:
+        return 0
+    except (KeyboardInterrupt, click.Abort):
+        return 128 + signal.SIGINT
+    except Exception as error:
+        if os.environ.get("CPPT_DEBUG") == "1":
+            import traceback
+
+            traceback.print_exc()
+        with suppress(OSError):
+            Reporter(quiet=False).say(_describe(error))
+        return error.exit_code if isinstance(error, CpptError) else 3
+    return 0
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, CpptError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'cppt'}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return "cppt: out of memory."
+    return f"cppt: unexpected {type(error).__name__}: {error}. CPPT_DEBUG=1 shows the traceback."
+
+
+def _terminate(number: int, frame: FrameType | None) -> NoReturn:
+    """Unwind, so that temporary files are removed."""
+    raise SystemExit(128 + number)
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        sys.exit(run(sys.argv[1:]))
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:
+                # Python flushes again as it exits, and would complain and change the exit code.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,0 +1,96 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cppt_cli.records.source import open_input, text_lines
+from cppt_cli.records.stream import ReadOptions
+from cppt_cli.records.tags import is_tag, not_a_tag
+
+Command = Callable[..., Any]
+
+
+def parse_pairs(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
+    """The callback of a repeatable NAME=VALUE option."""
+    pairs = [value.partition("=") for value in values]
+    for value, (name, _, rest) in zip(values, pairs, strict=True):
+        if not name or not rest:
+            raise click.BadParameter(f'"{value}" is not of the form {option.metavar}.')
+    return {name: rest for name, _, rest in pairs}
+
+
+def _parse_tag_names(
+    context: click.Context, option: click.Parameter, value: str | None
+) -> tuple[str, ...]:
+    if not value:
+        return ()
+    if "," not in value and Path(value).exists():
+        with open_input(value) as stream:
+            value = "".join(text_lines(stream, value))
+    # Brackets and quotes are dropped, so that a list pasted from Python or JSON works.
+    parts = (part.strip("[]\"' \t\r") for part in re.split("[,\n]", value))
+    names = tuple(filter(None, parts))
+    for name in names:
+        if not is_tag(name):
+            raise click.BadParameter(f"{not_a_tag(name)} Give a list with commas, or a file.")
+    return names
+
+
+def read_options(command: Command) -> Command:
+    """FILES, --field and --tag-names, for a command that decides itself about bad lines."""
+
+    @click.argument("files", nargs=-1, type=click.Path(allow_dash=True))
+    @click.option(
+        "--field",
+        multiple=True,
+        metavar="NAME=YOURS",
+        callback=parse_pairs,
+        help="Read the field NAME from your field YOURS, as in text=sentence. Repeatable.",
+    )
+    @click.option(
+        "--tag-names",
+        metavar="NAMES|FILE",
+        callback=_parse_tag_names,
+        help="The names of integer tags in order: O,B-PER,I-PER or a file with one a line.",
+    )
+    @wraps(command)
+    def with_read(
+        *args: Any,
+        field: dict[str, str],
+        tag_names: tuple[str, ...],
+        on_error: Any = "stop",
+        **rest: Any,
+    ) -> Any:
+        return command(*args, read=ReadOptions(field, tag_names, on_error), **rest)
+
+    return with_read
+
+
+def input_options(command: Command) -> Command:
+    """The command receives `files: tuple[str, ...]` and `read: ReadOptions`."""
+    on_error = click.option(
+        "--on-error",
+        type=click.Choice(["stop", "keep"]),
+        default="stop",
+        show_default=True,
+        help="Stop at a bad line, or keep it unchanged and go on.",
+    )
+    return read_options(on_error(command))
+
+
+output_option = click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(allow_dash=True, readable=False),
+    help="Write to FILE, not stdout. It is replaced only on success, and may be the input.",
+)
+
+quiet_option = click.option("-q", "--quiet", is_flag=True, help="No progress or summary on stderr.")

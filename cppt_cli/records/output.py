@@ -1,0 +1,65 @@
+"""Write to stdout, or replace a file only once its new content is complete."""
+
+import gzip
+import io
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from cppt_cli.errors import InputError
+
+_OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+
+
+@contextmanager
+def open_output(path: str | None) -> Iterator[BinaryIO]:
+    """None or "-" is stdout. A name that ends in .gz is compressed."""
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with _open_file(path) as file:
+        if not path.endswith(".gz"):
+            yield file
+            return
+        # Without a name or a time in the header, the same content gives the same bytes.
+        zipped = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
+        with io.BufferedWriter(cast(io.RawIOBase, zipped), 2**16) as writer:
+            yield writer
+
+
+@contextmanager
+def _open_file(path: str) -> Iterator[BinaryIO]:
+    target = Path(path).resolve()
+    if path.startswith(_OPEN_DESCRIPTORS) or (target.exists() and not target.is_file()):
+        with _create(Path(path), "ab", path) as device:
+            yield device
+        return
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"{path}: the file is read-only. Choose another name for the output.")
+    draft = target.with_name(f".{target.name[:60]}.{os.urandom(4).hex()}.tmp")
+    try:
+        with _create(draft, "xb", path) as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _create(file: Path, mode: str, path: str) -> BinaryIO:
+    try:
+        return cast(BinaryIO, file.open(mode, buffering=2**16))
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
+        raise InputError(
+            f"{path}: cannot write there ({error.strerror}). Name a file in a folder that exists "
+            "and that you may write to."
+        ) from None

@@ -1,0 +1,132 @@
+"""Open a file or stdin as buffered bytes: unzipped, and past its byte-order mark."""
+
+import gzip
+import io
+import sys
+import zlib
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from shlex import quote
+from typing import Any, BinaryIO
+
+from cppt_cli.errors import InputError
+from cppt_cli.records.exact_json import not_utf8
+from cppt_cli.records.limits import MAX_LINE_BYTES
+
+STDIN = "-"
+BUFFER_BYTES = 2**16
+
+
+def display_name(path: str) -> str:
+    return "<stdin>" if path == STDIN else path
+
+
+def convert_command(path: str, options: str = "") -> str:
+    """The `cppt convert` call to suggest for a file."""
+    words = ["cppt convert", options, "" if path == STDIN else quote(path)]
+    return f"`{' '.join(filter(None, words))}`"
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, next_chunk: Callable[[], bytes]) -> None:
+        self._next_chunk = next_chunk
+        self._left = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._left or self._next_chunk()
+        size = min(len(buffer), len(chunk))
+        buffer[:size], self._left = chunk[:size], chunk[size:]
+        return size
+
+
+def buffered(next_chunk: Callable[[], bytes]) -> io.BufferedReader:
+    """A stream of what `next_chunk` returns, until it returns nothing."""
+    return io.BufferedReader(_Chunks(next_chunk), BUFFER_BYTES)
+
+
+@contextmanager
+def open_bytes(path: str) -> Iterator[BinaryIO]:
+    if path == STDIN:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError(
+                "no input: name a file, or pipe records to stdin, one JSON object a line. "
+                "--help has an example."
+            )
+        yield sys.stdin.buffer
+        return
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give the path of a readable file.") from None
+    with file:
+        yield file
+
+
+@contextmanager
+def open_input(
+    path: str, encoding: str | None = None, copy: BinaryIO | None = None
+) -> Iterator[io.BufferedReader]:
+    """The content in UTF-8. `copy` is read in place of a pipe that has been drained."""
+    name = display_name(path)
+    with ExitStack() as stack:
+        source: Any = copy or stack.enter_context(open_bytes(path))
+        stream = buffered(partial(source.read1, BUFFER_BYTES))
+        try:
+            if stream.peek(2).startswith(b"\x1f\x8b"):
+                stream = buffered(partial(gzip.GzipFile(fileobj=stream).read1, BUFFER_BYTES))
+            if encoding:
+                text = io.TextIOWrapper(stream, encoding, newline="")
+                stream = buffered(lambda: text.read(BUFFER_BYTES).encode())
+            _start_of_text(stream, path)
+            yield stream
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{name}: the gzip file is damaged ({error}). Get it again.") from None
+        except UnicodeError as error:
+            if not encoding:
+                raise
+            raise InputError(f"{name}: not {encoding} ({error}). Check --encoding.") from None
+
+
+def _start_of_text(stream: io.BufferedReader, path: str) -> None:
+    head = stream.peek(4)[:4]
+    if head.startswith(BOM_UTF8):
+        stream.read(len(BOM_UTF8))
+    elif head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or b"\0" in head[:2]:
+        unmarked = "-be" if head[0] == 0 else "-le" if head[1] == 0 else ""
+        command = convert_command(path, f"--encoding utf-16{unmarked}")
+        raise InputError(
+            f"{display_name(path)}: the text is UTF-16, not UTF-8. Run {command} first."
+        )
+
+
+def lines_of(stream: BinaryIO) -> Iterator[bytes]:
+    """Lines with their ends. One that is past the limit is cut just after it."""
+    return iter(partial(stream.readline, MAX_LINE_BYTES + 1), b"")
+
+
+def too_long(where: str) -> InputError:
+    return InputError(
+        f"{where}: the record is longer than {MAX_LINE_BYTES >> 20} MiB. Split it into sentences "
+        "or paragraphs."
+    )
+
+
+def decode(content: bytes, name: str, line: int) -> str:
+    """`line` is where `content` begins. Halves of emoji, as Java tools write them, are kept."""
+    if len(content) > MAX_LINE_BYTES:
+        raise too_long(f"{name}:{line}")
+    try:
+        return content.decode("utf-8", "surrogatepass")
+    except UnicodeDecodeError as error:
+        line += content.count(b"\n", 0, error.start)
+        raise InputError(f"{name}:{line}: {not_utf8(error)}") from None
+
+
+def text_lines(stream: BinaryIO, name: str) -> Iterator[str]:
+    return (decode(line, name, number) for number, line in enumerate(lines_of(stream), 1))
