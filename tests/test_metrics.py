@@ -43,10 +43,11 @@ def test_lists_of_different_lengths_are_refused():
 
 def test_per_type_scores_list_the_commonest_type_first():
     scores = per_type_scores(["b", "ab", "b"], ["b", "c", "c"])
-    assert list(scores.items()) == [
-        ("b", {"precision": 1, "recall": 1 / 3, "f1": 0.5, "gold": 3, "predicted": 1}),
-        ("a", {"precision": 0, "recall": 0, "f1": 0, "gold": 1, "predicted": 0}),
-        ("c", {"precision": 0, "recall": 0, "f1": 0, "gold": 0, "predicted": 2}),
+    assert " ".join(scores["b"]) == "precision recall f1 gold predicted missed spurious"
+    assert [(name, *row.values()) for name, row in scores.items()] == [
+        ("b", 1, 1 / 3, 0.5, 3, 1, 2, 0),
+        ("a", 0, 0, 0, 1, 0, 1, 0),
+        ("c", 0, 0, 0, 0, 2, 0, 2),
     ]
 
 

@@ -60,6 +60,8 @@ def per_type_scores(gold: Labels, predicted: Labels) -> dict[str, dict[str, floa
             ),
             "gold": in_gold[name],
             "predicted": in_predicted[name],
+            "missed": in_gold[name] - in_both[name],
+            "spurious": in_predicted[name] - in_both[name],
         }
         for name in names
     }
