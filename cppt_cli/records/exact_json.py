@@ -13,6 +13,7 @@ from cppt_cli.records.limits import MAX_NESTING
 from cppt_cli.records.problems import BadRecord
 
 TOO_DEEP = f"the record is nested more than {MAX_NESTING} levels deep. Flatten or remove the field."
+TOO_MANY_DIGITS = "an integer has thousands of digits. Put it in quotes."
 
 # One pass that makes all digits alike, and all opening brackets, so plain searches find them.
 _OUTLINE = bytes.maketrans(b"123456789.E{", b"0000000000e[")
@@ -64,7 +65,7 @@ def _load_slowly(line: bytes) -> Any:
         cause = f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
         raise BadRecord(f"broken JSON ({cause}). Write one whole JSON object a line.") from None
     except ValueError:
-        raise BadRecord("an integer has thousands of digits. Put it in quotes.") from None
+        raise BadRecord(TOO_MANY_DIGITS) from None
 
 
 def not_utf8(error: UnicodeDecodeError) -> str:

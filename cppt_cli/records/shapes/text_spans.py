@@ -4,6 +4,7 @@ A span is an object or a [start, end, label] list. Several labels are the same s
 """
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 from cppt_cli.records.fields import first_key
@@ -115,6 +116,18 @@ class TextSpans(Shape):
             new.append(span)
         return new
 
+    def from_utf16(self, data: Json) -> Json:
+        """The record with character offsets, given one whose offsets count UTF-16 units."""
+        text, key = data[self.fields.text], self.key(data)
+        if key is None or not isinstance(text, str):
+            return data
+        spans = [copy(span) for span in self.spans(data)]
+        for span in spans:
+            for edge in self.span_keys(span)[:2]:
+                if type(span[edge]) is int:
+                    span[edge] = _in_characters(text, span[edge])
+        return {**data, key: spans}
+
     def own_keys(self, data: Json) -> tuple[str | None, ...]:
         return self.fields.text, self.key(data)
 
@@ -155,16 +168,18 @@ def _reinserted(items: Sequence[Any], indexed: list[Any]) -> list[Any]:
     return result
 
 
-def from_utf16(text: str, offset: int) -> int:
+def _in_characters(text: str, offset: int) -> int:
     """The character offset for one counted in UTF-16 units, as JavaScript and Java count."""
-    units = text.encode("utf-16-le", "surrogatepass")[: 2 * offset]
-    return len(units.decode("utf-16-le", "surrogatepass"))
+    units = text.encode("utf-16-le", "surrogatepass")
+    if not 0 <= 2 * offset <= len(units):
+        return offset
+    return len(units[: 2 * offset].decode("utf-16-le", "surrogatepass"))
 
 
 def _check_own_text(own: Any, text: str, start: Any, end: Any) -> None:
     if not (type(own) is str and type(start) is type(end) is int) or own == text[start:end]:
         return
-    if own == text[from_utf16(text, start) : from_utf16(text, end)]:
+    if own == text[_in_characters(text, start) : _in_characters(text, end)]:
         remedy = "They count UTF-16 units: run `cppt convert --offsets utf-16` first."
     else:
         remedy = "Count characters from 0, with the end exclusive."

@@ -1,0 +1,1 @@
+"""Converters between the record shapes and the files that other tools write."""
