@@ -1,5 +1,6 @@
 """The `cppt` command: finds the subcommand, and turns every failure into an exit code."""
 
+import gc
 import os
 import signal
 import sys
@@ -97,6 +98,8 @@ def _terminate(number: int, frame: FrameType | None) -> NoReturn:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _terminate)
+    # Records are many small objects without cycles; frequent collections only walk over them.
+    gc.set_threshold(50_000)
     try:
         sys.exit(run(sys.argv[1:]))
     finally:

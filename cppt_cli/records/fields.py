@@ -36,6 +36,7 @@ class Fields:
         self.end = chosen("end") or ("end", "end_offset")
         self.label = chosen("label") or ("label", "type")
         self.labels = one("labels")
+        self.usual_in_span = self.start[0], self.end[0], self.label[0]
 
         spans, tags = chosen("spans", "entities"), chosen("ner_tags", "tags")
         self.spans = spans or ("spans", "entities", one("label"), one("labels"))

@@ -6,11 +6,12 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from cppt_cli.errors import InputError
+from cppt_cli.records.source import BUFFER_BYTES
 
 _OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
@@ -19,8 +20,9 @@ _OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 def open_output(path: str | None) -> Iterator[BinaryIO]:
     """None or "-" is stdout. A name that ends in .gz is compressed."""
     if path is None or path == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with _open_stdout() as stdout:
+            yield stdout
+            stdout.flush()
         return
     with _open_file(path) as file:
         if not path.endswith(".gz"):
@@ -28,8 +30,15 @@ def open_output(path: str | None) -> Iterator[BinaryIO]:
             return
         # Without a name or a time in the header, the same content gives the same bytes.
         zipped = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
-        with io.BufferedWriter(cast(io.RawIOBase, zipped), 2**16) as writer:
+        with io.BufferedWriter(cast(io.RawIOBase, zipped), BUFFER_BYTES) as writer:
             yield writer
+
+
+def _open_stdout() -> AbstractContextManager[BinaryIO]:
+    if isinstance(sys.stdout.buffer, io.RawIOBase):
+        # With PYTHONUNBUFFERED, usual in containers, each line would be a system call.
+        return os.fdopen(sys.stdout.fileno(), "wb", BUFFER_BYTES, closefd=False)
+    return nullcontext(sys.stdout.buffer)
 
 
 @contextmanager
@@ -57,7 +66,7 @@ def _open_file(path: str) -> Iterator[BinaryIO]:
 
 def _create(file: Path, mode: str, path: str) -> BinaryIO:
     try:
-        return cast(BinaryIO, file.open(mode, buffering=2**16))
+        return cast(BinaryIO, file.open(mode, buffering=BUFFER_BYTES))
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
         raise InputError(
             f"{path}: cannot write there ({error.strerror}). Name a file in a folder that exists "

@@ -1,7 +1,7 @@
 """Between tokens and running text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 Place = tuple[int, int]
@@ -21,11 +21,13 @@ def without_surrogates(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def join_tokens(tokens: Sequence[str], places: Iterable[Place] = ()) -> tuple[str, list[Place]]:
+def join_tokens(tokens: Sequence[str], places: Sequence[Place] = ()) -> tuple[str, list[Place]]:
     """The sentence, and the character offsets in it of each run of tokens in `places`."""
     text = " ".join(tokens)
     if text.isascii() or not _CJK.search(text):
-        before = [0, *accumulate(map(len, tokens))] if places else []
+        if not places:
+            return text, []
+        before = [0, *accumulate(map(len, tokens))]
         return text, [(before[start] + start, before[end] + end - 1) for start, end in places]
     pieces = [
         left if _CJK.match(left[-1:]) and _CJK.match(right) else left + " "

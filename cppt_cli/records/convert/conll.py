@@ -1,10 +1,11 @@
 """CoNLL columns. A record keeps its own lines, so writing it back changes only the tags."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from io import BufferedReader
-from itertools import chain, groupby, islice
+from itertools import chain, islice
 from typing import Any
 
 from cppt_cli.errors import InputError
@@ -12,63 +13,65 @@ from cppt_cli.records.convert.conll_blocks import DOCSTART, Columns, cells_of, l
 from cppt_cli.records.convert.job import Job
 from cppt_cli.records.convert.reshape import tagged_sentences
 from cppt_cli.records.convert.sentence import CONLL_KEY
-from cppt_cli.records.limits import MAX_CONLL_LINES
+from cppt_cli.records.limits import MAX_LINE_BYTES
 from cppt_cli.records.problems import shown
 from cppt_cli.records.record import Record
 from cppt_cli.records.shapes.base import Json
-from cppt_cli.records.source import decode, lines_of
+from cppt_cli.records.source import BUFFER_BYTES, decode, too_long
 
-_SAMPLE_BLOCKS = 100
+_SAMPLE_BLOCKS = 50
+_GAP = re.compile(r"\n((?:[ \t\r]*+\n)++)")
 _COMMENT = ("# ", "#\t", "#\n", "#\r")
 
 
 def read_conll(stream: BufferedReader, name: str, job: Job) -> Iterator[tuple[int, Json]]:
     blocks = _blocks(stream, name)
     sample = list(islice(blocks, _SAMPLE_BLOCKS))
-    columns = _find_columns([block for _, block in sample], name, job)
+    columns = _find_columns([block for _, block, _ in sample], name, job)
     layout = [columns.count, columns.token + 1, columns.tag + 1]
     held: tuple[int, Json] | None = None
-    between = ""
-    for line, block in chain(sample, blocks):
-        if block[0] in "#-" or block.isspace():
-            skipped = _before_rows(block, columns)
-            between, block = between + block[:skipped], block[skipped:]
-            if not block:
-                continue
-            line += between.count("\n", len(between) - skipped)
-        own = {"lines": block, "columns": layout}
+    before = ""
+    for line, block, gap in chain(sample, blocks):
+        if block.startswith(("#", "-")) and (skipped := _before_rows(block, columns)):
+            line += block.count("\n", 0, skipped)
+            before, block = before + block[:skipped], block[skipped:]
+        if not block:
+            before += gap
+            continue
+        own = {"lines": block, "columns": layout, "after": gap}
+        if before:
+            own["before"], before = before, ""
         if held:
-            # Blank lines close the sentence before; comments and DOCSTART open this one.
-            blank = between.rfind("\n", 0, len(between) - len(between.lstrip())) + 1
-            held[1][CONLL_KEY]["after"], between = between[:blank], between[blank:]
             yield held
-        if between:
-            own["before"], between = between, ""
         tokens, tags = columns.read(block, name, line)
         held = line, {"tokens": tokens, "ner_tags": tags, CONLL_KEY: own}
     if held:
-        held[1][CONLL_KEY]["after"] = between
+        # The last sentence waited for whatever follows it.
+        held[1][CONLL_KEY]["after"] += before
         yield held
 
 
-def _blocks(stream: BufferedReader, name: str) -> Iterator[tuple[int, str]]:
-    """Runs of blank lines and of other lines in turn, each with its first line's number."""
-    number = 1
-    for _, run in groupby(lines_of(stream), bytes.isspace):
-        lines = list(islice(run, MAX_CONLL_LINES + 1))
-        if len(lines) > MAX_CONLL_LINES:
-            raise InputError(
-                f"{name}:{number}: a sentence of over {MAX_CONLL_LINES:,} lines. End each "
-                "sentence with a blank line."
-            )
-        yield number, decode(b"".join(lines), name, number)
-        number += len(lines)
+def _blocks(stream: BufferedReader, name: str) -> Iterator[tuple[int, str, str]]:
+    """Each run of lines: its first line's number, the lines, and the blank lines after them."""
+    # The text always begins with the end of the line before, so that a gap can come first.
+    line, text = 1, "\n"
+    while chunk := stream.read(max(BUFFER_BYTES, len(text))) + stream.readline(MAX_LINE_BYTES):
+        text += decode(chunk, name, line + text.count("\n") - 1)
+        at = 1
+        for gap in _GAP.finditer(text):
+            if gap.end() < len(text):
+                yield line, text[at : gap.start() + 1], gap[1]
+                line += text.count("\n", at, gap.end())
+                at = gap.end()
+        text = text[at - 1 :]
+        if len(text) > MAX_LINE_BYTES:
+            raise too_long(f"{name}:{line}")
+    end = text.find("\n", len(text.rstrip())) + 1 or len(text)
+    yield line, text[1:end], text[end:]
 
 
 def _before_rows(block: str, columns: Columns) -> int:
-    """How many characters of blank lines, comments and DOCSTART the block begins with."""
-    if block.isspace():
-        return len(block)
+    """How many characters of comments and DOCSTART the block begins with."""
     at = 0
     while block.startswith((DOCSTART, *_COMMENT), at):
         end = block.find("\n", at) + 1 or len(block)
@@ -81,9 +84,7 @@ def _before_rows(block: str, columns: Columns) -> int:
 def _find_columns(blocks: list[str], name: str, job: Job) -> Columns:
     """The tag is last. The token is first, unless the first column counts the tokens."""
     sentences = [
-        [[cell[0] for cell in cells_of(line)] for line in lines_in(block)[:200]]
-        for block in blocks
-        if not block.isspace()
+        [[cell[0] for cell in cells_of(line)] for line in lines_in(block)[:200]] for block in blocks
     ]
     rows = [row for rows in sentences for row in rows if row and row[0] != DOCSTART]
     widths = Counter(len(row) for row in rows if not row[0].startswith("#"))

@@ -15,7 +15,7 @@ _CELL_BETWEEN_SPACES = re.compile(r"[^\r\n ]+")
 
 def cells_of(line: str) -> list[re.Match[str]]:
     """Between tabs, a token may hold spaces."""
-    pattern = _CELL_BETWEEN_TABS if "\t" in line.strip() else _CELL_BETWEEN_SPACES
+    pattern = _CELL_BETWEEN_TABS if "\t" in line.strip(" \t\r\n") else _CELL_BETWEEN_SPACES
     return list(pattern.finditer(line))
 
 

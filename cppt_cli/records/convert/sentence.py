@@ -1,8 +1,7 @@
 """A sentence with its spans, apart from any shape: the midpoint of a change of shape."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 from cppt_cli.records import notes
@@ -48,12 +47,13 @@ class Sentence:
         places = [span.place for span in self.spans]
         if not isinstance(self.content, str):
             return self.content, places
-        cuts = {0, len(self.content), *_token_starts(self.record.data.get("tokens"))}.union(*places)
+        text, split = self.content, str.split if self.content.isascii() else split_words
+        cuts = {len(text)}.union(*places, _token_starts(self.record.data.get("tokens")))
         tokens: list[str] = []
-        tokens_before = {0: 0}
-        for start, end in pairwise(sorted(cuts)):
-            tokens += split_words(self.content[start:end])
-            tokens_before[end] = len(tokens)
+        tokens_before, start = {}, 0
+        for cut in sorted(cuts):
+            tokens += split(text[start:cut])
+            tokens_before[cut], start = len(tokens), cut
         return tokens, [(tokens_before[start], tokens_before[end]) for start, end in places]
 
 
@@ -72,7 +72,7 @@ def sentence_of(record: Record, job: Job) -> Sentence | None:
     if isinstance(shape, TextSpans) and is_set_aside(data):
         job.remarks["Left out: rejected, ignored or unannotated records"] += 1
         return None
-    extra = _without(data, (*shape.own_keys(data), *_NOT_CARRIED))
+    extra = _without(data, shape.own_keys(data) + _NOT_CARRIED)
     if isinstance(shape, OneMention):
         left = _tokens(data[shape.fields.left])
         head = left + _tokens(data[shape.fields.mention])
@@ -89,11 +89,8 @@ def _tokens(value: str | list[str]) -> list[str]:
     return split_words(value) if isinstance(value, str) else value
 
 
-def _without(data: Json, keys: Iterable[str | None]) -> Json:
-    rest = dict(data)
-    for key in keys:
-        rest.pop(key, None)  # type: ignore[arg-type]
-    return rest
+def _without(data: Json, keys: Container[str | None]) -> Json:
+    return {key: value for key, value in data.items() if key not in keys}
 
 
 def _extras(record: Record, shape: Shape) -> list[Json]:
@@ -105,7 +102,7 @@ def _extras(record: Record, shape: Shape) -> list[Json]:
     found: dict[Place, Json] = {}
     if isinstance(shape, TextSpans):
         for span in shape.spans(record.data):
-            if isinstance(span, dict):
+            if isinstance(span, dict) and len(span) > 3 + ("text" in span):
                 start, end, _ = keys = shape.span_keys(span)
                 found.setdefault((span[start], span[end]), _without(span, keys + _ABOUT_PLACE))
     return [found.get(place, {}) for place in record.places]

@@ -1,6 +1,6 @@
 """What every record shape can do, and the checks that shapes share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -18,8 +18,8 @@ Changes = dict[int, Labels]
 """New labels by the mention's index in its record."""
 
 
-class Shape(ABC):
-    """No method changes the `data` that it is given."""
+class Shape:
+    """No method changes the `data` that it is given. Not an ABC, whose isinstance is slow."""
 
     name: str
 
@@ -47,7 +47,7 @@ class Shape(ABC):
 
     def read_labels(self, value: Any, field: str) -> Labels:
         """A list of type names, or one name on its own."""
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             try:
                 return self.check_labels(tuple(value))
             except TypeError:
@@ -57,7 +57,7 @@ class Shape(ABC):
         raise wrong_kind(field, value, "a list of type names")
 
     def join(self, data: Json, places: list[Place]) -> tuple[str, list[Place]]:
-        tokens = data[self.fields.tokens]
+        tokens = data[self.fields.tokens] or ()
         try:
             text, offsets = join_tokens(tokens, places)
         except TypeError:
@@ -108,7 +108,7 @@ def list_field(data: Json, field: str) -> Sequence[Any]:
     if field not in data:
         raise missing(field)
     value = data[field]
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return value
     if value is None:
         return ()

@@ -42,12 +42,15 @@ class TextSpans(Shape):
     def span_keys(self, span: Any) -> tuple[Any, Any, Any]:
         """Where a span keeps its start, its end and its label."""
         if isinstance(span, dict):
+            usual = self.fields.usual_in_span
+            if usual[0] in span and usual[1] in span and usual[2] in span:
+                return usual
             start, end = first_key(span, self.fields.start), first_key(span, self.fields.end)
             label = first_key(span, self.fields.label)
             if start is None or end is None or label is None:
                 raise missing("label" if start and end else "end" if start else "start", "a span")
             return start, end, label
-        if isinstance(span, list | tuple) and len(span) >= 3:
+        if isinstance(span, (list, tuple)) and len(span) >= 3:
             return 0, 1, 2
         raise BadRecord(
             f"{shown(span)} is not a span. Write [start, end, label] or an object with those keys."

@@ -18,7 +18,7 @@ class TokenMentions(Shape):
         length = len(list_field(data, self.fields.tokens))
         items = list_field(data, self.fields.mentions)
         if not items:
-            self.join(data, [])
+            self.join(data, [])  # Only to check the tokens.
             return [], []
         places = [self._place(item, length) for item in items]
         text, offsets = self.join(data, places)

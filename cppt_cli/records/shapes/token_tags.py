@@ -50,6 +50,9 @@ class TokenTags(Shape):
             raise wrong_kind(self.key(data), data[self.key(data)], "a list of tags") from None
         if len(tags) != len(tokens):
             raise BadRecord(f"{len(tokens)} tokens have {len(tags)} tags. Give one tag a token.")
+        if not spans:
+            self.join(data, [])  # Only to check the tokens.
+            return [], []
         places = [span[:2] for span in spans]
         text, offsets = self.join(data, places)
         mentions = [
