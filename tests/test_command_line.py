@@ -1,4 +1,5 @@
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -13,6 +14,7 @@ from cppt_cli import __version__
 from cppt_cli.report.terminal import Reporter
 
 COMMAND = [sys.executable, "-m", "cppt_cli"]
+DOCS = Path(__file__).parents[1] / "docs"
 MANY = jsonl(typed("Ada", "PER")) * 5000
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
@@ -30,6 +32,13 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "convert" in done.stdout and "click" in imported
     assert not imported & {"numpy", "rich", "torch", "orjson"}
+
+
+@pytest.mark.parametrize("name", ["check", "convert"])
+def test_the_manual_covers_every_option(name):
+    manual = "".join((DOCS / f"{page}.md").read_text("utf-8") for page in (name, "records"))
+    options = set(re.findall(r"--[a-z][a-z-]+", cppt(name, "--help").out.decode())) - {"--help"}
+    assert options and not [option for option in options if option not in manual]
 
 
 def test_exit_codes(monkeypatch):

@@ -94,6 +94,13 @@ def test_mentions_of_one_sentence_are_joined_and_parted_with_their_fields():
     assert convert(afet.out, "--to", "mention").records == records
 
 
+def test_flatten_keeps_the_longest_span_and_its_deepest_type():
+    record = {"text": "Oslo Zoo", "label": [[0, 4, "/a/b/c"], [0, 8, "/d"], [0, 8, "/d/e"]]}
+    result = convert(jsonl(record), "--to", "conll", "--flatten")
+    assert result.out == b"Oslo\tB-/d/e\nZoo\tI-/d/e\n\n"
+    assert "overlapping spans: 2" in result.err
+
+
 def test_parallel_files(tmp_path):
     text, tags = tmp_path / "text", tmp_path / "tags"
     records = [{"tokens": ["Ada", "a\xa0b"], "ner_tags": ["B-PER", "O"]}]
@@ -135,6 +142,7 @@ def test_a_json_array_larger_than_the_buffer():
     [
         "text,start,end,labels\nAda met Bo,8,10,/a|/a/b\n",
         'My export\r\n\r\nText;Start;End;Label\r\n;;;\r\nAda met Bo;8.0;10.0;"/a; /a/b"\r\n',
+        'text, mention, label\nAda met Bo, Bo, "/a,/a/b"\n',
         "sentence\tmention\ttype\nAda met Bo\tBo\t/a /a/b\n",
         ",left,mention,right,y_str\n0,\"['Ada', 'met']\",Bo,[],\"['/a', '/a/b']\"\n",
     ],

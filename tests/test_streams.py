@@ -48,8 +48,9 @@ def test_how_a_file_was_saved_changes_nothing(content):
         (b"text,start,end,label\n", "CSV"),
         (CLEAN.decode().encode("utf-16"), "`cppt convert --encoding utf-16 in`"),
         (gzip.compress(CLEAN, mtime=0)[:-12], "gzip file is damaged"),
+        (CLEAN.replace(b"\n", b"\r"), "CR alone"),
     ],
-    ids=["array", "indented", "conll", "csv", "utf-16", "cut-gzip"],
+    ids=["array", "indented", "conll", "csv", "utf-16", "cut-gzip", "cr"],
 )
 def test_a_wrong_kind_of_file_is_named_even_when_bad_lines_are_kept(content, message):
     with pytest.raises(InputError, match=message):

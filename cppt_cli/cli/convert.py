@@ -52,6 +52,11 @@ def _known_encoding(context: click.Context, option: click.Parameter, name: str |
     help="CoNLL output: write only tokens and tags, not the original lines.",
 )
 @click.option(
+    "--flatten",
+    is_flag=True,
+    help="Where the output has room for one label a token, keep the longest span's deepest type.",
+)
+@click.option(
     "--encoding",
     metavar="NAME",
     callback=_known_encoding,

@@ -38,8 +38,7 @@ def read_types(path: str) -> dict[str, str | None]:
     """Each type with its words, if the line gives any after a tab or " = "."""
     types: dict[str, str | None] = {}
     with open_input(path) as stream:
-        lines = (line for text in text_lines(stream, path) for line in text.splitlines())
-        for line in filter(None, map(str.strip, lines)):
+        for line in filter(None, map(str.strip, text_lines(stream, path))):
             name, *words = (part.strip() for part in _BEFORE_WORDS.split(line, maxsplit=1))
             types[name] = words[0] if words else types.get(name)
             if len(types) > MAX_TYPES:

@@ -84,6 +84,7 @@ def open_input(
                 text = io.TextIOWrapper(stream, encoding, newline="")
                 stream = buffered(lambda: text.read(BUFFER_BYTES).encode())
             _start_of_text(stream, path)
+            _refuse_old_mac_lines(stream.peek(1), name)
             yield stream
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"{name}: the gzip file is damaged ({error}). Get it again.") from None
@@ -102,6 +103,14 @@ def _start_of_text(stream: io.BufferedReader, path: str) -> None:
         command = convert_command(path, f"--encoding utf-16{unmarked}")
         raise InputError(
             f"{display_name(path)}: the text is UTF-16, not UTF-8. Run {command} first."
+        )
+
+
+def _refuse_old_mac_lines(head: bytes, name: str) -> None:
+    if b"\n" not in head and b"\r" in head.rstrip():
+        raise InputError(
+            f"{name}: lines end with CR alone, as on old Macs. Save the file with LF or CRLF, "
+            "or pass it through `tr '\\r' '\\n'`."
         )
 
 

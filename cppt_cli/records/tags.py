@@ -48,15 +48,16 @@ def find_spans(tags: Sequence[str]) -> list[TaggedSpan]:
     return spans
 
 
+@lru_cache(maxsize=4096)
+def _span_tags(length: int, name: str, scheme: str) -> tuple[str, ...]:
+    only, first, inner, last = (f"{prefix}-{name}" for prefix in SCHEMES[scheme])
+    return (only,) if length == 1 else (first, *[inner] * (length - 2), last)
+
+
 def write_tags(length: int, spans: Sequence[TaggedSpan], scheme: str) -> list[str]:
-    only, first, inner, last = tuple(SCHEMES[scheme])
     tags = [OUTSIDE] * length
     for start, end, name in spans:
-        if end - start == 1:
-            tags[start] = f"{only}-{name}"
-        else:
-            middle = [f"{inner}-{name}"] * (end - start - 2)
-            tags[start:end] = [f"{first}-{name}", *middle, f"{last}-{name}"]
+        tags[start:end] = _span_tags(end - start, name, scheme)
     if scheme == "iob1":
         keep_apart(tags, (span[0] for span in spans))
     return tags

@@ -156,10 +156,10 @@ def _new_lines(record: Record, tokens: list[str], tags: Sequence[str], job: Job)
 
 def check_cells(record: Record, cells: list[str], separator: str, job: Job) -> None:
     """Refuse a token or tag that would read back as none, or as several."""
-    breaks = separator + "\t\r\n"
     joined = "".join(cells)
-    if all(cells) and " " not in joined and joined.isprintable():
+    if all(cells) and not any(map(joined.__contains__, " \t\r\n")):
         return
+    breaks = separator + "\t\r\n"
     for cell in cells:
         if not cell.strip(" ") or any(character in cell for character in breaks):
             what = f"{shown(cell)}, which is empty or has white space in it"

@@ -21,6 +21,7 @@ class Job:
     """Columns count from 1."""
     scheme: str | None = None
     separator: str | None = None
+    flatten: bool = False
 
     records_read: int = 0
     remarks: Counter[str] = field(default_factory=Counter)

@@ -15,7 +15,6 @@ from cppt_cli.records.tags import TaggedSpan, find_spans, write_tags
 from cppt_cli.records.tokens import Place, join_tokens
 
 Placed = list[tuple[Place, Span]]
-_ROOMIER = "Use --to spans or --to afet, which can."
 
 
 def holdable(sentence: Sentence, places: list[Place], job: Job, unlabelled: bool = False) -> Placed:
@@ -33,13 +32,29 @@ def holdable(sentence: Sentence, places: list[Place], job: Job, unlabelled: bool
 
 def flat_spans(sentence: Sentence, placed: Placed, job: Job) -> list[TaggedSpan]:
     """The spans in order, for a target in which each position has at most one label."""
-    spans = sorted([(*place, label) for place, span in placed for label in span.labels])
-    for left, right in pairwise(spans):
+    spans = [(*place, label) for place, span in placed for label in span.labels]
+    ordered = sorted(spans)
+    for left, right in pairwise(ordered):
         if right[0] < left[1]:
+            if job.flatten:
+                return _flattened(spans, job)
             kind = "several labels on one span" if left[:2] == right[:2] else "overlapping spans"
             what = f"{kind} ({shown(left[2])} and {shown(right[2])})"
-            raise job.cannot_hold(sentence.record, what, _ROOMIER)
-    return spans
+            remedy = "Use --to spans, or --flatten to keep the longest span and one label."
+            raise job.cannot_hold(sentence.record, what, remedy)
+    return ordered
+
+
+def _flattened(spans: list[TaggedSpan], job: Job) -> list[TaggedSpan]:
+    """The longest span wins, then the deepest type, then the first."""
+    kept = []
+    covered: set[int] = set()
+    for span in sorted(spans, key=lambda span: (span[0] - span[1], -span[2].count("/"))):
+        if covered.isdisjoint(positions := range(span[0], span[1])):
+            covered.update(positions)
+            kept.append(span)
+    job.remarks["Left out: labels on overlapping spans"] += len(spans) - len(kept)
+    return sorted(kept)
 
 
 def _record(own: Json, sentence: Sentence, placed: Placed) -> Json:

@@ -16,6 +16,7 @@ from cppt_cli.records.tokens import Place, join_tokens, split_words
 CONLL_KEY = "conll"
 LABEL_STUDIO_KEY = "label_studio"
 _NOT_CARRIED = (notes.KEY, CONLL_KEY, LABEL_STUDIO_KEY, "tokens")
+_KEEP_SPAN_FIELDS = ("mention", "spans", "afet")
 _ABOUT_PLACE = ("text", "token_start", "token_end")
 
 
@@ -78,8 +79,15 @@ def sentence_of(record: Record, job: Job) -> Sentence | None:
         head = left + _tokens(data[shape.fields.mention])
         span = Span((len(left), len(head)), record.mentions[0].labels, record.notes[0], {})
         return Sentence(record, head + _tokens(data[shape.fields.right]), [span], extra)
-    parts = zip(record.places, record.mentions, record.notes, _extras(record, shape), strict=True)
-    spans = [Span(place, mention.labels, note, own) for place, mention, note, own in parts]
+    spans = [
+        Span(at, m.labels, None, {}) for at, m in zip(record.places, record.mentions, strict=True)
+    ]
+    if notes.KEY in data:
+        for span, note in zip(spans, record.notes, strict=True):
+            span.note = note
+    if spans and job.target in _KEEP_SPAN_FIELDS:
+        for span, own in zip(spans, _extras(record, shape), strict=True):
+            span.extra = own
     if isinstance(shape, TextSpans):
         return Sentence(record, data[shape.fields.text], spans, extra)
     return Sentence(record, data[shape.fields.tokens] or [], spans, extra)
@@ -102,7 +110,7 @@ def _extras(record: Record, shape: Shape) -> list[Json]:
     found: dict[Place, Json] = {}
     if isinstance(shape, TextSpans):
         for span in shape.spans(record.data):
-            if isinstance(span, dict) and len(span) > 3 + ("text" in span):
+            if isinstance(span, dict):
                 start, end, _ = keys = shape.span_keys(span)
                 found.setdefault((span[start], span[end]), _without(span, keys + _ABOUT_PLACE))
     return [found.get(place, {}) for place in record.places]

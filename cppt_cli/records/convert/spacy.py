@@ -29,9 +29,7 @@ def write_spacy(records: Iterable[Record], job: Job) -> Iterator[bytes]:
     def examples() -> Iterator[list[Any]]:
         for sentence in whole_sentences(records, job):
             text, places = sentence.as_text()
-            placed = holdable(sentence, places, job)
-            flat_spans(sentence, placed, job)
-            entities = [(*place, span.labels[0]) for place, span in placed]
+            entities = flat_spans(sentence, holdable(sentence, places, job), job)
             known = {key: value for key, value in sentence.extra.items() if key in _ANNOTATIONS}
             yield [text, {"entities": entities, **known}]
 

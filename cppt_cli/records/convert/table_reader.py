@@ -58,14 +58,17 @@ def _rows(stream: BufferedReader, name: str, job: Job) -> Iterator[tuple[int, Js
     if not "".join(head).strip():
         return
     skipped, delimiter, header, roles = _find_header(head, name, job)
-    others = {at: title for at, title in enumerate(header) if title and at not in roles.values()}
+    taken = roles.values()
+    others = {at: title.strip() for at, title in enumerate(header) if title and at not in taken}
     csv.field_size_limit(MAX_LINE_BYTES)
-    reader = csv.reader(chain(head[skipped:], lines), delimiter=delimiter, strict=True)
+    spaced = all(title.startswith(" ") for title in header[1:])
+    rest = chain(head[skipped:], lines)
+    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=spaced, strict=True)
     line = skipped + 1
     try:
         for row in reader:
-            if any(row[len(header) :]):
-                raise csv.Error(f"{len(row)} cells under {len(header)} headings")
+            if any(row[len(header) :]) or (len(row) == 1 and row[0].strip()):
+                raise csv.Error(f"{len(header)} headings, but cells for {len(row)}")
             if any(map(str.strip, row)) and row != header:
                 row += [""] * (len(header) - len(row))
                 known = {role: row[at] for role, at in roles.items()}
