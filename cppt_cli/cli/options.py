@@ -43,10 +43,9 @@ def _parse_tag_names(
     return names
 
 
-def read_options(command: Command) -> Command:
-    """FILES, --field and --tag-names, for a command that decides itself about bad lines."""
+def layout_options(command: Command) -> Command:
+    """--field and --tag-names. The command receives `read: ReadOptions`."""
 
-    @click.argument("files", nargs=-1, type=click.Path(allow_dash=True))
     @click.option(
         "--field",
         multiple=True,
@@ -73,6 +72,12 @@ def read_options(command: Command) -> Command:
     return with_read
 
 
+def read_options(command: Command) -> Command:
+    """FILES too, for a command that decides itself about bad lines."""
+    files = click.argument("files", nargs=-1, type=click.Path(allow_dash=True))
+    return files(layout_options(command))
+
+
 def input_options(command: Command) -> Command:
     """The command receives `files: tuple[str, ...]` and `read: ReadOptions`."""
     on_error = click.option(
@@ -80,7 +85,7 @@ def input_options(command: Command) -> Command:
         type=click.Choice(["stop", "keep"]),
         default="stop",
         show_default=True,
-        help="Stop at a bad line, or keep it unchanged and go on.",
+        help="Stop at a bad line, or go on: a filter passes it through unchanged.",
     )
     return read_options(on_error(command))
 

@@ -1,0 +1,138 @@
+"""The five operations for Python programs. Records are dicts, in any shape the commands read.
+
+Bad input raises `cppt_cli.errors.InputError`; other failures raise `CpptError`.
+"""
+
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from cppt_cli.denoise.rules import Rule
+from cppt_cli.denoise.settings import Settings
+from cppt_cli.denoise.summary import Summary
+from cppt_cli.denoise.trusted import read_checks
+from cppt_cli.errors import InputError
+from cppt_cli.jobs import filters, models
+from cppt_cli.jobs.scores import Source
+from cppt_cli.metrics.alignment import align
+from cppt_cli.metrics.report import evaluation
+from cppt_cli.records.record import Record
+from cppt_cli.records.stream import DEFAULTS, ReadOptions, parse_records
+from cppt_cli.report.terminal import Reporter
+
+__all__ = [
+    "ReadOptions",
+    "Settings",
+    "Summary",
+    "correct",
+    "evaluate",
+    "export_onnx",
+    "score",
+    "train",
+]
+
+Json = dict[str, Any]
+Folder = str | PathLike[str]
+_SILENT, _SETTINGS = Reporter(quiet=True), Settings()
+
+
+def train(
+    records: Iterable[Json],
+    out: Folder,
+    *,
+    dev: Iterable[Json] | None = None,
+    settings: Settings = _SETTINGS,
+    read: ReadOptions = DEFAULTS,
+) -> list[Json]:
+    """Fit a model, save it in `out`, and return its evaluations."""
+    lines: list[Json] = []
+    checks = None if dev is None else parse_records(dev, read)
+    models.train(parse_records(records, read), Path(out), checks, settings, _SILENT, lines.append)
+    return lines
+
+
+def export_onnx(
+    model: Folder,
+    out: Folder,
+    *,
+    precision: str = "int8",
+    calibrate: Iterable[Json] | None = None,
+    read: ReadOptions = DEFAULTS,
+) -> Json:
+    """Export a trained model, and return the figures of its parity and speed."""
+    records = None if calibrate is None else parse_records(calibrate, read)
+    return models.export_onnx(Path(model), Path(out), precision, records, _SILENT)
+
+
+def score(
+    records: Iterable[Json],
+    *,
+    model: Folder | None = None,
+    trusted: Iterable[Json] | None = None,
+    save_model: Folder | None = None,
+    settings: Settings = _SETTINGS,
+    read: ReadOptions = DEFAULTS,
+) -> Iterator[Json]:
+    """Yield each record with its scores."""
+    source, parsed = _prepare(records, model, trusted, save_model, settings, read)
+    return (result.as_json() for result in filters.score(parsed, source, _SILENT, Summary()))
+
+
+def correct(
+    records: Iterable[Json],
+    *,
+    eps: float | Literal["auto"] | None = None,
+    rule: str = "safe",
+    recall: bool = True,
+    remove: bool = True,
+    keep_scores: bool = False,
+    model: Folder | None = None,
+    trusted: Iterable[Json] | None = None,
+    save_model: Folder | None = None,
+    settings: Settings = _SETTINGS,
+    read: ReadOptions = DEFAULTS,
+    summary: Summary | None = None,
+) -> Iterator[Json]:
+    """Yield each record with its labels corrected. `summary` is filled in on the way."""
+    source, parsed = _prepare(records, model, trusted, save_model, settings, read)
+    chosen = Rule(rule, settings.eps if eps is None or eps == "auto" else eps, recall, remove)
+    results = filters.correct(
+        parsed, source, chosen, _SILENT, summary or Summary(), eps == "auto", keep_scores
+    )
+    return (result.as_json() for result in results)
+
+
+def evaluate(
+    gold: Iterable[Json],
+    predicted: Iterable[Json] | None = None,
+    *,
+    model: Folder | None = None,
+    before: Iterable[Json] | None = None,
+    device: str = "auto",
+    read: ReadOptions = DEFAULTS,
+) -> Json:
+    """Measure `predicted` records, or the predictions of `model`, against `gold`."""
+    if (predicted is None) == (model is None) or (model and before is not None):
+        raise InputError("give either predicted records, with or without `before`, or a model.")
+    if model:
+        opened = models.open_model(Path(model), device)
+        truth, guesses, _ = models.predictions(opened, parse_records(gold, read), _SILENT)
+        return evaluation(truth, guesses)
+    roles = {"gold": gold, "predicted": predicted, "before": before}
+    labels = align({k: parse_records(v, read) for k, v in roles.items() if v is not None}).labels
+    return evaluation(labels["gold"], labels["predicted"], labels.get("before"))
+
+
+def _prepare(
+    records: Iterable[Json],
+    model: Folder | None,
+    trusted: Iterable[Json] | None,
+    save_model: Folder | None,
+    settings: Settings,
+    read: ReadOptions,
+) -> tuple[Source, Iterable[Record]]:
+    checks = None if trusted is None else read_checks(parse_records(trusted, read), "trusted")
+    opened, saved = (Path(name) if name else None for name in (model, save_model))
+    source, parsed = Source(opened, settings, saved, checks), parse_records(records, read)
+    return source, list(parsed) if source.reads_twice else parsed

@@ -1,0 +1,123 @@
+"""Options that say how a model is fitted, and where scores come from."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import reduce, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cppt_cli.cli.options import Command
+from cppt_cli.denoise.settings import PRESETS, Settings
+from cppt_cli.records.inventory import read_types
+from cppt_cli.records.record import Record
+from cppt_cli.records.stream import ReadOptions, read_records, spooled
+
+if TYPE_CHECKING:
+    from cppt_cli.jobs.scores import Source
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+
+
+def _parse_layers(context: click.Context, option: click.Parameter, value: str | None) -> int | None:
+    return (
+        None if value is None else 0 if value == "all" else _COUNT.convert(value, option, context)
+    )
+
+
+device_option = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda", "mps"]),
+    default="auto",
+    show_default=True,
+    help="Where the model runs.",
+)
+model_option = click.option(
+    "--model", type=FOLDER, metavar="DIR", help="A folder from `train` or `export-onnx`."
+)
+trusted_option = click.option(
+    "--trusted", metavar="FILE", help="Records that a person has checked, to learn from."
+)
+
+_FIT_OPTIONS: dict[str, dict[str, Any]] = {
+    "backbone": {
+        "metavar": "NAME|DIR",
+        "help": f"A Hugging Face masked language model.  [default: {Settings.backbone}]",
+    },
+    "types": {"metavar": "FILE", "help": "The types, one a line, with their words after ' = '."},
+    "preset": {"type": click.Choice(list(PRESETS)), "help": "The paper's settings for a dataset."},
+    "layers": {
+        "metavar": "N|all",
+        "callback": _parse_layers,
+        "help": "Top layers to train.  [default: 4 on a CPU, all on a GPU]",
+    },
+    "epochs": {"type": _COUNT, "metavar": "N", "help": "The most epochs.  [default: by size]"},
+    "batch_size": {"type": _COUNT, "metavar": "N", "help": "Mentions a step.  [default: 16]"},
+    "learning_rate": {
+        "type": click.FloatRange(min=0, min_open=True),
+        "metavar": "RATE",
+        "help": "At the start; it falls to 0.  [default: 5e-5, or 3e-5 for all layers]",
+    },
+    "gamma": {
+        "type": click.FloatRange(0, 1),
+        "metavar": "G",
+        "help": "The final weight of labels that the masks diverge on.  [default: 0.1]",
+    },
+    "context": {"type": _COUNT, "metavar": "N", "help": "Words kept a side.  [default: 12]"},
+    "seed": {"type": click.IntRange(0, 2**31), "metavar": "N", "help": "[default: 0]"},
+    "cache": {"metavar": "DIR", "help": "Keep the encoder's work here for fits on the same text."},
+}
+
+
+def fit_options(command: Command) -> Command:
+    """The command receives `settings: Settings`."""
+
+    @wraps(command)
+    def with_settings(*args: Any, device: str, **rest: Any) -> Any:
+        given = {name: rest.pop(name) for name in _FIT_OPTIONS}
+        unused = [name for name, value in given.items() if value is not None and name != "preset"]
+        if rest.get("model") and unused:
+            flag = _flag(unused[0])
+            raise click.UsageError(f"{flag} shapes a new fit, and --model makes none. Drop one.")
+        given["types"] = given["types"] and read_types(given["types"])
+        return command(*args, settings=Settings.of(device=device, **given), **rest)
+
+    options = [click.option(_flag(name), **spec) for name, spec in _FIT_OPTIONS.items()]
+    return reduce(lambda inner, option: option(inner), options[::-1], device_option(with_settings))
+
+
+def source_options(command: Command) -> Command:
+    """Goes below `input_options`. The command receives `source: Source`."""
+
+    @model_option
+    @click.option("--save-model", type=FOLDER, metavar="DIR", help="Keep the model that is fitted.")
+    @trusted_option
+    @fit_options
+    @wraps(command)
+    def with_source(
+        *args: Any,
+        model: Path | None,
+        save_model: Path | None,
+        trusted: str | None,
+        settings: Settings,
+        **rest: Any,
+    ) -> Any:
+        from cppt_cli.denoise.trusted import read_checks
+        from cppt_cli.jobs.scores import Source
+
+        checks = read_checks(read_records([trusted], rest["read"]), trusted) if trusted else None
+        return command(*args, source=Source(model, settings, save_model, checks), **rest)
+
+    return with_source
+
+
+def records_for(
+    source: "Source", files: tuple[str, ...], read: ReadOptions
+) -> AbstractContextManager[Iterable[Record]]:
+    return spooled(files, read) if source.reads_twice else nullcontext(read_records(files, read))
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -1,0 +1,54 @@
+"""`cppt train`."""
+
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cppt_cli.cli.model_options import FOLDER, fit_options
+from cppt_cli.cli.options import input_options, quiet_option
+from cppt_cli.denoise.settings import Settings
+from cppt_cli.records.exact_json import dump_line
+from cppt_cli.records.stream import ReadOptions, read_records
+from cppt_cli.report.terminal import Reporter
+
+
+@click.command("train")
+@click.option("--out", type=FOLDER, metavar="DIR", required=True, help="The model folder to write.")
+@click.option("--dev", metavar="FILE", help="Stop at the peak on these, not on held-out input.")
+@click.option("--single-mask", is_flag=True, help="Train the paper's baseline, for `eval` only.")
+@fit_options
+@input_options
+@quiet_option
+def command(
+    files: tuple[str, ...],
+    read: ReadOptions,
+    quiet: bool,
+    out: Path,
+    dev: str | None,
+    single_mask: bool,
+    settings: Settings,
+) -> None:
+    """Fit a model on labelled records and save it. Writes one JSON line an evaluation.
+
+    If it is interrupted, the same command resumes.
+
+    \b
+    Example:
+      cppt train --out model --dev dev.jsonl < train.jsonl
+    """
+    from cppt_cli.jobs.models import train
+
+    checks = read_records([dev], read) if dev else None
+    settings = replace(settings, single_mask=single_mask)
+    train(read_records(files, read), out, checks, settings, Reporter(quiet), _write)
+
+
+def _write(line: dict[str, Any]) -> None:
+    # The model is what was asked for, so training outlives a reader that has seen enough.
+    with suppress(BrokenPipeError):
+        sys.stdout.buffer.write(dump_line(line))
+        sys.stdout.buffer.flush()

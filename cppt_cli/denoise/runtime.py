@@ -1,0 +1,86 @@
+"""The ONNX runtime. It imports neither torch nor transformers."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
+from importlib import metadata
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from cppt_cli.denoise.batching import Outputs, equal_length_batches, in_order, stack
+from cppt_cli.denoise.prompt import Prompt
+from cppt_cli.errors import CpptError, InputError
+
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+# On a CPU, a batch this small keeps its activations in the cache.
+_BATCH_TOKENS = {_CPU: 256, _CUDA: 16384}
+_SWAP = "Run: pip uninstall -y onnxruntime onnxruntime-gpu && pip install"
+
+
+class OnnxNetwork:
+    """Runs one batch on each core, which is quicker than sharing each batch between them."""
+
+    def __init__(self, graph: Path, precision: str, device: str = "auto") -> None:
+        _refuse_two_wheels()
+        import onnxruntime
+
+        self._provider = _provider(device, precision, onnxruntime.get_available_providers())
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        options.enable_mem_pattern = False
+        # Without VNNI, x86 would saturate sums of signed 8-bit products.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        try:
+            with redirect_stdout(StringIO()):
+                self._session: Any = onnxruntime.InferenceSession(
+                    graph, options, providers=[self._provider], enable_fallback=0
+                )
+        except Exception as error:
+            if self._provider == _CPU:
+                raise
+            raise _cuda_failed(str(error)) from None
+        if self._provider not in self._session.get_providers():
+            raise _cuda_failed("its libraries did not load")
+
+    def __call__(self, prompts: Sequence[Prompt]) -> Outputs:
+        def run(batch: list[int]) -> Any:
+            ids, roles = stack(prompts, batch)
+            return self._session.run(None, {"ids": ids, "roles": roles})
+
+        batches = equal_length_batches(prompts, _BATCH_TOKENS[self._provider])
+        with ThreadPoolExecutor(usable_cores() if self._provider == _CPU else 1) as workers:
+            return in_order(batches, workers.map(run, batches))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _provider(device: str, precision: str, available: Sequence[str]) -> str:
+    if device == "cpu" or (device == "auto" and (precision == "int8" or _CUDA not in available)):
+        return _CPU
+    if device == "mps":
+        raise InputError("--device mps runs torch models only. Use --device cpu for an ONNX model.")
+    if _CUDA not in available:
+        raise InputError(f"--device cuda needs onnxruntime-gpu. {_SWAP} onnxruntime-gpu")
+    if precision == "int8":
+        raise InputError("an int8 model runs on the CPU only. Export with --precision fp16.")
+    return _CUDA
+
+
+def _cuda_failed(cause: str) -> CpptError:
+    return CpptError(
+        f"onnxruntime could not start CUDA ({cause.strip().splitlines()[0][:200]}). Check the "
+        "driver, CUDA and cuDNN, or use --device cpu."
+    )
+
+
+def _refuse_two_wheels() -> None:
+    if all(any(metadata.distributions(name=name)) for name in ("onnxruntime", "onnxruntime-gpu")):
+        raise InputError(
+            "onnxruntime and onnxruntime-gpu are both installed, and they overwrite each other's "
+            f"files. {_SWAP} onnxruntime-gpu (or onnxruntime, for the CPU)"
+        )

@@ -1,0 +1,164 @@
+"""Fit a belief and a `SetNoise` together, by expectation-maximisation."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from cppt_cli.denoise.linear import Array, CrossFit, improve_choice, softmax
+from cppt_cli.denoise.noise import KEPT, Given, SetNoise, boldness, habit_key, indicator
+from cppt_cli.denoise.sampling import Indexes
+from cppt_cli.denoise.structure import Structure
+
+_FEWEST_NAMES = 3
+_COVERED = 0.75
+_SHORTLIST = 16
+_MOST_COARSE = 20
+# Where the weights of `_Fitting.cues` and of the hint start.
+_FIRST_WEIGHTS = np.array([0.5, 4, 2, 0.1, 0.1, -0.3, -0.8, 0.2])
+# Pseudo-counts that pull a confusion towards the common rate, and a class's bias towards none.
+_HABIT_PRIOR, _BIAS_PRIOR = 2.0, 5.0
+_HINT_TRUST = 1.1
+_SELF_TRAINING_ROUNDS = 8
+
+
+def find_classes(
+    structure: Structure, given: Sequence[Given], groups: Indexes
+) -> list[list[int]] | None:
+    """Each type with its parents, and the sets that recur. None if these cover too little."""
+    column = {name: index for index, name in enumerate(structure.types)}
+    classes = {
+        tuple(sorted(column[each] for each in (name, *structure.parents.get(name, ()))))
+        for name in column
+    }
+    names = defaultdict(set)
+    for labels, group in zip(given, groups.tolist(), strict=True):
+        names[labels].add(group)
+    for labels, users in names.items():
+        wanted = {column[p] for t in labels for p in structure.parents.get(structure.types[t], ())}
+        if len(users) >= _FEWEST_NAMES and wanted <= set(labels):
+            classes.add(labels)
+    covered = sum(labels in classes for labels in given) >= _COVERED * len(given)
+    return sorted(map(list, classes)) if covered else None
+
+
+class _Fitting:
+    """The noise model with the current posterior of every mention."""
+
+    def __init__(
+        self, structure: Structure, classes: list[list[int]], given: Sequence[Given], weights: Array
+    ) -> None:
+        self.noise = SetNoise(structure, classes, [0.04] * 6, 0.01, {})
+        self.weights = weights
+        # Only a few exclusive classes have enough mentions each to show systematic confusions.
+        self.coarse = structure.single and len(classes) <= _MOST_COARSE
+        distinct = {labels: row for row, labels in enumerate(dict.fromkeys(given))}
+        self._distinct, self._rows = list(distinct), np.array([distinct[g] for g in given])
+        self._kinds, self._shares = self.noise.mistakes(self._distinct)
+        self._habits = np.ones_like(self._shares)
+        self._marked = indicator(given, len(structure.types))
+        self.kept = (self._kinds == KEPT)[self._rows]
+        self._unlisted = self.noise.leaves(self._marked) * ~self.kept.any(1, keepdims=True)
+        self.classes, self.novel = self.kept.astype(float), 1.0 - self.kept.any(1)
+        self.bias = np.zeros(len(classes))
+
+    def cues(self, cross_fit: CrossFit) -> list[Array]:
+        """Evidence for each class, [mentions, classes], learnt from the other names' posteriors."""
+        members, leaves = self.noise.members, self.noise.leaves(self.noise.members)
+        roots = members * ~self.noise.ancestry.any(1)
+        by_class = cross_fit(self.classes)
+        by_type = cross_fit(self.classes @ members + self.novel[:, None] * self._marked)
+        logs = np.log(by_type.clip(0, 1) + 0.01)
+        cues = [np.log(by_class.clip(0, 1) + 0.005), by_class, by_type @ members.T]
+        cues += [logs @ _shares(leaves).T, logs @ _shares(roots).T]
+        cues += [np.log(self.weights @ self.classes + 0.3), members.sum(1)]
+        return [np.broadcast_to(cue, by_class.shape) for cue in cues]
+
+    def expect(self, logits: Array) -> Array:
+        belief = softmax(logits + self.bias)
+        likelihood = (self.noise.usual(self._kinds, self._shares) * self._habits)[self._rows]
+        self.classes, self.novel = self.noise.joint(belief, likelihood, self._unlisted)
+        return belief
+
+    def maximise(self, belief: Array) -> None:
+        counts = np.zeros_like(self._shares)
+        np.add.at(counts, self._rows, self.classes * self.weights[:, None])
+        totals = counts.sum(0)
+        by_kind = np.bincount(self._kinds.ravel(), counts.ravel(), len(self.noise.rates))
+        self.noise.rates = ((by_kind + 0.5) / (totals @ self.noise.possible + 10)).tolist()
+        self.noise.novel = float(self.novel.mean()) + 1e-3
+        if self.coarse:
+            expected = self.noise.usual(self._kinds, self._shares) * totals
+            self._habits = (counts + _HABIT_PRIOR) / (expected + _HABIT_PRIOR)
+        believed = (self.weights * (1 - self.novel)) @ belief
+        self.bias += np.log((totals + _BIAS_PRIOR) / (believed + _BIAS_PRIOR))
+
+    def calibrate(self, cues: list[Array], start: Array, rounds: int) -> Array:
+        """The most likely weights for these cues, with the noise model fitted alongside."""
+        weights = start
+        for done in range(rounds):
+            belief = self.expect(_weighted(cues, weights))
+            width = min(_SHORTLIST, belief.shape[1])
+            short = np.argpartition(-(belief + self.classes), width - 1, 1)[:, :width]
+            listed = [np.take_along_axis(cue, short, 1) for cue in cues]
+            targets = np.take_along_axis(self.classes, short, 1) * self.weights[:, None]
+            # The last cue is the bias, held at weight 1.
+            stiffness = np.append(np.ones(len(cues)), 1e9)
+            weights = improve_choice(
+                np.stack([*listed, self.bias[short]], 2),
+                targets,
+                np.append(weights, 1),
+                np.append(start, 1),
+                stiffness,
+            )[:-1]
+            # Rates fitted to an uncalibrated belief fall to zero and are slow to come back.
+            if done >= 2:
+                self.maximise(self.expect(_weighted(cues, weights)))
+        return weights
+
+    def finished(self, logits: Array) -> tuple[SetNoise, Array]:
+        belief = self.expect(logits)
+        if self.coarse:
+            rows = zip(self._distinct, self._habits.round(4).tolist(), strict=True)
+            self.noise.habits = {habit_key(labels): habits for labels, habits in rows}
+        self.noise.boldness = boldness(
+            noise=float(self.weights @ (self.classes * ~self.kept).sum(1)),
+            doubt=float(self.weights @ (1 - belief.max(1))),
+        )
+        return self.noise, belief
+
+
+def fit_sets(
+    structure: Structure,
+    classes: list[list[int]],
+    given: Sequence[Given],
+    weights: Array,
+    cross_fit: CrossFit,
+    hints: Array,
+) -> tuple[SetNoise, Array]:
+    """The noise model and each mention's belief in each class."""
+    fitting = _Fitting(structure, classes, given, weights)
+    hint = hints @ _shares(fitting.noise.leaves(fitting.noise.members)).T
+    learnt = fitting.calibrate([*fitting.cues(cross_fit), hint], _FIRST_WEIGHTS, 14)
+    if not fitting.coarse:
+        cues = [*fitting.cues(cross_fit), hint]
+        return fitting.finished(_weighted(cues, fitting.calibrate(cues, learnt, 10)))
+
+    # Weights that predict the given labels best also predict their systematic mistakes, and
+    # leave nothing to the hint. So start again from the hint, at the weight that it earns alone.
+    fitting = _Fitting(structure, classes, given, weights)
+    learnt[-1] = max(fitting.calibrate([hint], np.ones(1), 10)[0], 0) * _HINT_TRUST
+    fitting.bias[:] = 0
+    for _ in range(_SELF_TRAINING_ROUNDS):
+        logits = _weighted([*fitting.cues(cross_fit), hint], learnt)
+        for _ in range(3):
+            fitting.maximise(fitting.expect(logits))
+    return fitting.finished(logits * fitting.calibrate([logits], np.ones(1), 14))
+
+
+def _weighted(cues: list[Array], weights: Array) -> Array:
+    return sum(cue * weight for cue, weight in zip(cues, weights.tolist(), strict=True))
+
+
+def _shares(sets: Array) -> Array:
+    return sets / sets.sum(1, keepdims=True).clip(1)

@@ -1,0 +1,53 @@
+"""What a fit can be told, and the paper's presets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cppt_cli.errors import InputError
+
+DEFAULT_EPS = 0.2
+
+# Table 6 of the paper. It gives no length, so its runs get 20 epochs and stop at their peak.
+_TABLE_6 = {"batch_size": 16, "dropout": 0.2, "weight_decay": 0.01, "clip": 0.1, "epochs": 20}
+PRESETS: dict[str, dict[str, Any]] = {
+    "ontonotes": {**_TABLE_6, "learning_rate": 3e-6, "gamma": 0.1, "eps": 0.2},
+    "wiki": {**_TABLE_6, "learning_rate": 3e-6, "gamma": 0.1, "eps": 0.05},
+    "ultrafine": {**_TABLE_6, "learning_rate": 2e-5, "gamma": 0.005, "eps": 0.8},
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A field left at None is chosen from the data and the device."""
+
+    backbone: str = "bert-base-cased"
+    types: Mapping[str, str | None] | None = None
+    """Each type with its words, or None for the words in its name."""
+    single_mask: bool = False
+    layers: int | None = None
+    """How many top layers learn; 0 means all, with the embeddings."""
+    epochs: int | None = None
+    batch_size: int = 16
+    learning_rate: float | None = None
+    weight_decay: float = 0.01
+    clip: float = 1.0
+    dropout: float = 0.0
+    gamma: float = 0.1
+    """The floor that γ falls to."""
+    eps: float | None = None
+    """The margin that `correct` uses unless it is given one."""
+    context: int = 12
+    """Words kept on each side of the mention."""
+    seed: int = 0
+    device: str = "auto"
+    cache: str | None = None
+    """A folder that keeps the encoder's work for later fits on the same text."""
+
+    @classmethod
+    def of(cls, preset: str | None = None, **given: Any) -> "Settings":
+        """The preset, then every given value that is not None."""
+        if preset is not None and preset not in PRESETS:
+            raise InputError(f'there is no preset "{preset}". Choose from {", ".join(PRESETS)}.')
+        base = cls(**PRESETS[preset]) if preset else cls()
+        return replace(base, **{name: value for name, value in given.items() if value is not None})

@@ -1,0 +1,50 @@
+"""What a dataset's labels show about how its types go together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cppt_cli.records.inventory import path_parents
+
+# Noise can drop a parent now and then, so a parent by name needs only most of the mentions.
+_PARENT_BY_NAME = 0.8
+_FEWEST_FOR_PARENT_BY_HABIT = 10
+
+
+@dataclass(frozen=True)
+class Structure:
+    types: list[str]
+    parents: dict[str, list[str]]
+    """All the ancestors that the data gives a type."""
+    single: bool
+
+    @classmethod
+    def of(cls, labels: Sequence[Sequence[str]]) -> "Structure":
+        sets = Counter(map(frozenset, labels))
+        counts: Counter[str] = Counter()
+        together: dict[str, Counter[str]] = defaultdict(Counter)
+        for names, count in sets.items():
+            each = dict.fromkeys(names, count)
+            counts.update(each)
+            for name in names:
+                together[name].update(each)
+        parents = {}
+        for name, count in counts.items():
+            found = {p for p in path_parents(name) if together[name][p] >= _PARENT_BY_NAME * count}
+            if count >= _FEWEST_FOR_PARENT_BY_HABIT:
+                found |= {p for p, n in together[name].items() if n == count < counts[p]}
+            parents[name] = found
+        closed = {name: sorted(_ancestors(name, parents)) for name in sorted(parents)}
+        return cls(
+            types=list(closed),
+            parents={name: found for name, found in closed.items() if found},
+            single=all(len(names) == 1 for names in sets),
+        )
+
+
+def _ancestors(name: str, parents: dict[str, set[str]]) -> set[str]:
+    found, waiting = set(), set(parents[name])
+    while waiting:
+        found |= waiting
+        waiting = {grandparent for parent in waiting for grandparent in parents[parent]} - found
+    return found - {name}

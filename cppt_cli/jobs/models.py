@@ -1,0 +1,83 @@
+"""Making, opening and measuring models."""
+
+import shutil
+from collections.abc import Callable, Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from cppt_cli.denoise import folder
+from cppt_cli.denoise.batching import Network
+from cppt_cli.denoise.model import Model
+from cppt_cli.denoise.monitor import Monitor
+from cppt_cli.denoise.runtime import OnnxNetwork
+from cppt_cli.denoise.settings import Settings
+from cppt_cli.denoise.training_data import FEWEST_TO_TRAIN, labelled_mentions, shortfall
+from cppt_cli.errors import InputError
+from cppt_cli.records.record import Record
+
+_CALIBRATION_MENTIONS = 200
+
+
+def open_model(source: Path, device: str) -> Model:
+    def network(card: folder.Card) -> Network:
+        if card.runtime != "torch":
+            return OnnxNetwork(source / folder.ONNX_GRAPH, card.runtime, device)
+        from cppt_cli.neural.network import load_network
+
+        return load_network(source, card, device)
+
+    return Model.open(source, network)
+
+
+def train(
+    records: Iterable[Record],
+    out: Path,
+    dev: Iterable[Record] | None,
+    settings: Settings,
+    monitor: Monitor,
+    report: Callable[[dict[str, Any]], None],
+) -> None:
+    """Work in progress stays beside `out` until the model is saved, so a rerun resumes."""
+    folder.check_target(out)
+    mentions = labelled_mentions(records, settings.types)
+    if reason := shortfall(mentions, FEWEST_TO_TRAIN):
+        raise InputError(f"the input is too small to learn from: {reason}. Add labelled records.")
+    checks = labelled_mentions(dev or (), None)
+    if dev is not None and not checks:
+        raise InputError("the --dev records have no labelled mention. Name another file, or none.")
+    from cppt_cli.neural.training import fitted, save
+
+    work = out.resolve().with_name(f".{out.resolve().name}.cppt-resume")
+    with fitted(mentions, settings, monitor, checks, report, work) as model:
+        save(model, out)
+    shutil.rmtree(work)
+    monitor.say(f"Saved {out}: {len(mentions):,} mentions, {len(model.card.types):,} types.")
+
+
+def export_onnx(
+    source: Path, out: Path, precision: str, calibrate: Iterable[Record] | None, monitor: Monitor
+) -> dict[str, Any]:
+    all_mentions = (mention for record in calibrate or () for mention in record.mentions)
+    mentions = list(islice(all_mentions, _CALIBRATION_MENTIONS))
+    if calibrate is not None and not mentions:
+        raise InputError("the --calibrate records have no mention. Name another file, or none.")
+    with folder.reading(source):
+        folder.Card.read(source)
+    from cppt_cli.neural.export import export
+
+    return export(source, out, precision, mentions, monitor)
+
+
+def predictions(
+    model: Model, gold: Iterable[Record], monitor: Monitor
+) -> tuple[list[tuple[str, ...]], list[list[str]], int]:
+    """Gold labels, the model's predictions for them, and the number of bad lines skipped."""
+    labels, predicted, skipped = [], [], 0
+    with monitor.progress("Predicting", None) as advance:
+        for record, guesses in model.apply(model.predict, gold):
+            labels += [mention.labels for mention in record.mentions]
+            predicted += guesses
+            skipped += record.problem is not None
+            advance(1)
+    return labels, predicted, skipped

@@ -1,0 +1,160 @@
+"""Scores for an input: from a model, from the input itself, or from a fit on it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cppt_cli.denoise import folder
+from cppt_cli.denoise.audit import Audit, as_checked, untaught
+from cppt_cli.denoise.model import Model
+from cppt_cli.denoise.monitor import Monitor
+from cppt_cli.denoise.notes import Scored, StaleScores, own_scores
+from cppt_cli.denoise.settings import Settings
+from cppt_cli.denoise.training_data import FEWEST_TO_CORRECT, labelled_mentions, shortfall
+from cppt_cli.denoise.trusted import Check, Example
+from cppt_cli.errors import InputError
+from cppt_cli.jobs.models import open_model
+from cppt_cli.records.mention import Mention
+from cppt_cli.records.record import Record
+
+Checks = Mapping[bytes, Check]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where scores may come from."""
+
+    model: Path | None = None
+    settings: Settings = field(default_factory=Settings)
+    save_model: Path | None = None
+    checks: Checks | None = None
+    reuse: bool = True
+    """Take the input's own scores if they are whole and current."""
+    fit: bool = True
+    """Otherwise `StaleScores` is raised where a fit would start."""
+
+    def __post_init__(self) -> None:
+        if self.model and self.save_model:
+            raise InputError("--save-model keeps a new fit, and --model makes none. Drop one.")
+
+    @property
+    def reads_twice(self) -> bool:
+        return self.model is None or self.checks is not None
+
+
+@dataclass
+class Scores:
+    stream: Iterable[Scored]
+    """Restored records with a note for each mention. If `too_small`, only checked ones count."""
+    total: int | None = None
+    audit: Audit | None = None
+    too_small: bool = False
+
+
+@contextmanager
+def scores_for(records: Iterable[Record], source: Source, monitor: Monitor) -> Iterator[Scores]:
+    """`records` must be readable more than once if `source.reads_twice`."""
+    checks = source.checks
+    with ExitStack() as stack:
+        if source.model:
+            model: Model | None = open_model(source.model, source.settings.device)
+        elif own := _own_scores(records, source, monitor):
+            yield own
+            return
+        else:
+            model = _fit(records, source, monitor, stack)
+        if model is None:
+            yield Scores(_only_checks(records, checks or {}), too_small=True)
+            return
+        stream = model.score(records)
+        if checks is None:
+            yield Scores(stream)
+        else:
+            audit = _audit_with(model, records, checks, monitor)
+            yield Scores(audit.apply(stream), audit=audit)
+
+
+def _own_scores(records: Iterable[Record], source: Source, monitor: Monitor) -> Scores | None:
+    if not source.reuse or source.save_model:
+        return None
+
+    def read() -> Iterator[Scored]:
+        return (own_scores(record.restored()) for record in records)
+
+    checks, found, models, total = source.checks, {}, set(), 0
+    try:
+        for record, notes in read():
+            total += 1
+            models.update(note["fit"]["model"] for note in notes)
+            if checks is not None and len(models) > 1:
+                raise StaleScores(f"{record.where} was scored by another model than those before")
+            for mention, note in zip(record.mentions, notes, strict=True) if checks else ():
+                if checks and (check := checks.get(mention.key())):
+                    found[mention.key()] = Example(mention, untaught(note), check.mention.labels)
+    except StaleScores as stale:
+        if not source.fit:
+            raise
+        if models or not stale.missing:
+            monitor.say(f"{stale}, so the whole input is scored afresh.")
+        return None
+    if checks is None:
+        return Scores(read(), total)
+    if unused := len(checks) - len(found):
+        monitor.say(f"{unused:,} checked mentions are not in the input; using them needs --model.")
+    audit = Audit(checks, list(found.values()), [])
+    return Scores(audit.apply(read()), total, audit)
+
+
+def _fit(
+    records: Iterable[Record], source: Source, monitor: Monitor, stack: ExitStack
+) -> Model | None:
+    if source.save_model:
+        folder.check_target(source.save_model)
+    restored = (record.restored() for record in records)
+    mentions = labelled_mentions(restored, source.settings.types)
+    if reason := shortfall(mentions, FEWEST_TO_CORRECT):
+        if source.save_model:
+            raise InputError(f"the input is too small to learn from: {reason}. Add records.")
+        monitor.say(f"The input is too small to learn from: {reason}. Nothing is predicted.")
+        return None
+    monitor.say(f"Fitting {source.settings.backbone} on {len(mentions):,} mentions.")
+    from cppt_cli.neural.training import fitted, save
+
+    model = stack.enter_context(fitted(mentions, source.settings, monitor))
+    if source.save_model:
+        save(model, source.save_model)
+    return model
+
+
+def _audit_with(model: Model, records: Iterable[Record], checks: Checks, monitor: Monitor) -> Audit:
+    mentions = (mention for record in records for mention in record.restored().mentions)
+    found = {key: mention for mention in mentions if (key := mention.key()) in checks}
+    # With no given labels to learn from, these teach only what a text's right labels are.
+    outside = [
+        Mention(check.mention.sentence, check.mention.start, check.mention.end, ())
+        for key, check in checks.items()
+        if key not in found
+    ]
+    if outside:
+        monitor.say(
+            f"{len(outside):,} checked mentions are not in the input; they serve as examples."
+        )
+
+    def examples(some: list[Mention]) -> list[Example]:
+        notes = model.notes(some) if some else []
+        pairs = zip(some, notes, strict=True)
+        return [Example(m, note, checks[m.key()].mention.labels) for m, note in pairs]
+
+    return Audit(checks, examples(list(found.values())), examples(outside))
+
+
+def _only_checks(records: Iterable[Record], checks: Checks) -> Iterator[Scored]:
+    for record in records:
+        restored = record.restored()
+        found = [checks.get(mention.key()) for mention in restored.mentions]
+        if any(found):
+            pairs = zip(restored.mentions, found, strict=True)
+            yield restored, [as_checked(m, {}, check) if check else {} for m, check in pairs]
+        else:
+            yield record, []

@@ -1,0 +1,94 @@
+"""A torch model folder to an ONNX one, checked against torch before it is kept."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+
+from cppt_cli.denoise import folder
+from cppt_cli.denoise.batching import Floats, Network
+from cppt_cli.denoise.linear import sigmoid
+from cppt_cli.denoise.model import Model
+from cppt_cli.denoise.monitor import Monitor
+from cppt_cli.denoise.probes import probe_mentions
+from cppt_cli.denoise.prompt import Prompt
+from cppt_cli.denoise.runtime import OnnxNetwork
+from cppt_cli.errors import CpptError, InputError
+from cppt_cli.neural.device import Device
+from cppt_cli.neural.graph import trace
+from cppt_cli.neural.network import TorchNetwork, load_weights
+from cppt_cli.neural.quantize import quantize
+from cppt_cli.records.mention import Mention
+
+PRECISIONS = ("int8", "fp16", "fp32")
+# A score this close to one half is a toss-up in torch too, and may fall on either side.
+_TOSS_UP = 0.1
+_LEAST_AGREEMENT, _LARGEST_MEAN_GAP = 0.97, 0.05
+
+
+def export(
+    source: Path, target: Path, precision: str, mentions: Sequence[Mention], monitor: Monitor
+) -> dict[str, Any]:
+    """Returns the parity and speed figures. Without `mentions`, it checks on built-in probes."""
+    if precision not in PRECISIONS:
+        raise InputError(f'there is no precision "{precision}". Choose {", ".join(PRECISIONS)}.')
+    if source.resolve() == target.resolve():
+        raise InputError(f"{target}: the export would replace its own source. Name another folder.")
+    folder.check_target(target)
+
+    def in_fp32(card: folder.Card) -> TorchNetwork:
+        if card.runtime != "torch":
+            raise InputError(f"{source}: this is an export already. Name the folder from `train`.")
+        return TorchNetwork(load_weights(source, card), Device("cpu", torch.float32), steady=False)
+
+    model = Model.open(source, in_fp32)
+    assert isinstance(model.network, TorchNetwork)
+    prompts = model.encoder.encode(mentions or probe_mentions())
+    with monitor.progress("Exporting", None), folder.replacing(target) as draft:
+        expected, torch_rate = _timed(model.network, prompts)
+        weights = model.network.model.half() if precision == "fp16" else model.network.model
+        graph = trace(weights, prompts[0])
+        if precision == "int8":
+            quantize(graph)
+        onnx.save(graph, draft / folder.ONNX_GRAPH)
+        del graph
+        found, rate = _timed(OnnxNetwork(draft / folder.ONNX_GRAPH, precision, "cpu"), prompts)
+        figures = parity(expected, found)
+        if figures["agreement"] < _LEAST_AGREEMENT or figures["mean_gap"] > _LARGEST_MEAN_GAP:
+            raise CpptError(
+                f"the {precision} export was refused: it makes torch's decisions on "
+                f"{figures['agreement']:.0%} of {len(prompts)} mentions, and its scores differ by "
+                f"{figures['mean_gap']:.3f} on average. Try --precision fp32."
+            )
+        card = replace(model.card, runtime=precision, id=f"{model.card.id}-{precision}")
+        replace(model, card=card).write_common(draft)
+    return {
+        "precision": precision,
+        "checked_on": "calibration" if mentions else "probes",
+        "mentions": len(prompts),
+        **figures,
+        "onnx_per_second": round(rate, 1),
+        "torch_per_second": round(torch_rate, 1),
+    }
+
+
+def parity(expected: Floats, found: Floats) -> dict[str, float]:
+    """From logits [mentions, masks, types]. A gap is a mention's largest change in a score."""
+    before, after = sigmoid(expected), np.nan_to_num(sigmoid(found), nan=-1)
+    flipped = ((before >= 0.5) != (after >= 0.5)) & (np.abs(before - 0.5) > _TOSS_UP)
+    gaps = np.abs(before - after).max((1, 2))
+    return {
+        "agreement": round(float(1 - flipped.any((1, 2)).mean()), 4),
+        "mean_gap": round(float(gaps.mean()), 5),
+        "max_gap": round(float(gaps.max()), 5),
+    }
+
+
+def _timed(network: Network, prompts: Sequence[Prompt]) -> tuple[Floats, float]:
+    started = time.perf_counter()
+    return network(prompts).logits, len(prompts) / (time.perf_counter() - started)

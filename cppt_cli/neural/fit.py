@@ -1,0 +1,203 @@
+"""The torch side of a fit: read the mentions once, then tune the two masks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cppt_cli.denoise.batching import Floats
+from cppt_cli.denoise.descriptions import hint_words
+from cppt_cli.denoise.folder import Card
+from cppt_cli.denoise.monitor import Monitor
+from cppt_cli.denoise.prompt import Pieces, Prompt
+from cppt_cli.denoise.sampling import held_out, name_groups
+from cppt_cli.denoise.settings import Settings
+from cppt_cli.neural import views
+from cppt_cli.neural.backbone import describe_backbone, load_backbone
+from cppt_cli.neural.cache import Cache, Cached
+from cppt_cli.neural.device import Device
+from cppt_cli.neural.loop import Line, Loop, Schedule
+from cppt_cli.neural.model import CoPredictor
+from cppt_cli.neural.network import TorchNetwork
+from cppt_cli.neural.tuning import Examples, Tuning
+from cppt_cli.records.inventory import type_words
+from cppt_cli.records.mention import Mention
+
+_CPU_LAYERS = 4
+# A default run sees about this many examples, in whole epochs.
+_EXAMPLES, _EXAMPLES_PER_TYPE, _MOST_EPOCHS = 3000, 6, 6
+_ENCODED_TOGETHER = 4096
+
+
+class Fit:
+    """Use it as a context manager: its network reads from caches that close on exit."""
+
+    def __init__(
+        self,
+        mentions: Sequence[Mention],
+        settings: Settings,
+        monitor: Monitor,
+        work: Path | None = None,
+    ) -> None:
+        """`mentions` all have labels. `work` is a folder for what lets a fit resume."""
+        self.mentions, self._monitor, self._work = mentions, monitor, work
+        self._device = Device.choose(settings.device)
+        masks = 1 if settings.single_mask else 2
+        backbone, self.encoder = load_backbone(settings.backbone, settings.context, masks)
+        self._words = dict(settings.types or dict.fromkeys(sorted(_types_of(mentions))))
+        self.types = list(self._words)
+        self.settings = settings = _settled(settings, mentions, self._device)
+        depth = getattr(backbone.config, "num_hidden_layers", 0)
+        frozen = max(depth - settings.layers, 0) if settings.layers else 0
+        self._model = model = CoPredictor(backbone, len(self.types), masks, frozen)
+        words = [words or type_words(name) for name, words in self._words.items()]
+        model.initialise(self.encoder, [text.replace(",", " ") for text in words], settings.seed)
+        self._start_id = _digest(model, f"{model.frozen} {settings.seed}")
+        model.dropout.p = settings.dropout
+        model.choose_trainable()
+        self._device.narrow(model.to(self._device.name).eval())
+        folder = Path(settings.cache) if settings.cache else work
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+        self._cache = Cache(folder, model, self._start_id, self._device, monitor)
+        self._states: dict[bytes, tuple[Cached, int, int]] = {}
+        self.network = TorchNetwork(model, self._device, self._cached_states, steady=False)
+        self.prompts = [self.encoder.co_prediction(pieces) for pieces in self._pieces(mentions)]
+
+    def __enter__(self) -> "Fit":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.network.states, self.network.steady = None, True
+        self._cache.close()
+
+    def look(self, chosen: Sequence[int]) -> tuple[Floats, Floats]:
+        """Vectors and zero-shot hints for the chosen mentions. Call it before `tune`."""
+        model, width = self._model, self._model.backbone.config.hidden_size
+        prompts, own = [self.prompts[index] for index in chosen], views.PROMPT_VECTORS * width
+        keep = model.frozen > 0 and self._has_room(prompts)
+
+        def read(model: CoPredictor, ids: Tensor, roles: Tensor) -> Tensor:
+            hidden, _ = model.hidden_states(ids, roles)
+            states = [hidden[model.frozen].float().flatten(1)] if keep else []
+            return torch.cat(views.prompt_vectors(hidden, roles) + states, 1)
+
+        pieces = self._pieces([self.mentions[index] for index in chosen])
+        main = self._cache.compute("Reading", prompts, lambda n: own + keep * n * width, read)
+        others = views.other_views(model, self.encoder, pieces, self._cache)
+        if keep:
+            self._states |= {_key(prompt): (main, i, own) for i, prompt in enumerate(prompts)}
+        return views.gather(model, (main, *others), len(prompts), self._hint_ids())
+
+    def tune(self, dev: Sequence[Mention], report: Callable[[Line], None]) -> Sequence[Mention]:
+        """Train, and stop at the peak on `dev` or else on held-out mentions. Returns those."""
+        settings = self.settings
+        train = examples = Examples(self.prompts, [mention.labels for mention in self.mentions])
+        if not dev:
+            apart = held_out(name_groups(self.mentions), settings.seed)
+            dev = [self.mentions[index] for index in np.flatnonzero(apart)]
+            train = examples.take(np.flatnonzero(~apart).tolist())
+        check = Examples(self.encoder.encode(dev), [mention.labels for mention in dev])
+        self.remember(self.prompts)
+        self.remember(check.prompts)
+        task = Tuning(self.network, self.types, train, check, settings)
+        task.start_at_base_rates()
+        assert settings.epochs
+        schedule = Schedule(settings.epochs, settings.weight_decay, settings.clip, settings.seed)
+        self.id = self._identify(examples, check)
+        checkpoint = self._work / f"{self.id}.safetensors" if self._work else None
+        Loop(task.parameter_groups(), schedule, self._device, checkpoint).run(
+            task, self._monitor, report
+        )
+        self._device.narrow(self._model.requires_grad_(False))
+        return dev
+
+    def remember(self, prompts: Sequence[Prompt]) -> None:
+        """Cache the frozen layers' output for those of the prompts that lack it."""
+        model, width = self._model, self._model.backbone.config.hidden_size
+        new = list({_key(p): p for p in prompts if _key(p) not in self._states}.values())
+        if new and model.frozen and self._has_room(new):
+            cached = self._cache.compute(
+                "Encoding", new, lambda n: n * width, CoPredictor.frozen_states
+            )
+            self._states |= {_key(prompt): (cached, i, 0) for i, prompt in enumerate(new)}
+
+    def card(self) -> Card:
+        kept = asdict(self.settings) | {"backbone": Path(self.settings.backbone).name}
+        return Card(
+            id=self.id,
+            runtime="torch",
+            types=self.types,
+            template=self.encoder.template,
+            frozen=self._model.frozen,
+            backbone=describe_backbone(self._model.backbone),
+            settings={
+                name: kept[name] for name in kept if name not in ("types", "cache", "device")
+            },
+        )
+
+    def _pieces(self, mentions: Sequence[Mention]) -> list[Pieces]:
+        starts = range(0, len(mentions), _ENCODED_TOGETHER)
+        return [
+            p for at in starts for p in self.encoder.pieces(mentions[at : at + _ENCODED_TOGETHER])
+        ]
+
+    def _has_room(self, prompts: Sequence[Prompt]) -> bool:
+        tokens = sum(len(prompt.ids) for prompt in prompts)
+        return self._cache.has_room(tokens * self._model.backbone.config.hidden_size)
+
+    def _cached_states(self, prompt: Prompt) -> Tensor | None:
+        if (found := self._states.get(_key(prompt))) is None:
+            return None
+        cached, index, skipped = found
+        return cached[index][skipped:].view(len(prompt.ids), -1)
+
+    def _hint_ids(self) -> list[list[int]]:
+        """For each type, the words of its description that are one token each."""
+        filler = self.encoder.template.filler
+        return [
+            sorted({ids[0] for ids in self.encoder.tokenize([*words]) if len(ids) == 1} - {filler})
+            for words in map(hint_words, self._words, self._words.values())
+        ]
+
+    def _identify(self, *parts: Examples) -> str:
+        plan = replace(self.settings, backbone="", cache=None, device=self._device.name)
+        digest = blake2b(f"{self._start_id} {plan}".encode(), digest_size=8)
+        for examples in parts:
+            for prompt, labels in zip(examples.prompts, examples.labels, strict=True):
+                digest.update(_key(prompt) + repr(sorted(labels)).encode())
+        return digest.hexdigest()
+
+
+def _settled(settings: Settings, mentions: Sequence[Mention], device: Device) -> Settings:
+    """Fill in what was left to the data and the device."""
+    default_layers = _CPU_LAYERS if device.name == "cpu" else 0
+    layers = default_layers if settings.layers is None else settings.layers
+    examples = _EXAMPLES + _EXAMPLES_PER_TYPE * len(_types_of(mentions))
+    epochs = min(max(round(examples / len(mentions)), 1), _MOST_EPOCHS)
+    return replace(
+        settings,
+        layers=layers,
+        epochs=settings.epochs or epochs,
+        learning_rate=settings.learning_rate or (5e-5 if layers else 3e-5),
+    )
+
+
+def _types_of(mentions: Sequence[Mention]) -> set[str]:
+    return {name for mention in mentions for name in mention.labels}
+
+
+def _key(prompt: Prompt) -> bytes:
+    return blake2b(prompt.ids.tobytes() + prompt.roles.tobytes(), digest_size=12).digest()
+
+
+def _digest(model: CoPredictor, extra: str) -> str:
+    """Tells backbones apart by a sample of every weight."""
+    digest = blake2b(extra.encode(), digest_size=8)
+    for weight in model.backbone.parameters():
+        digest.update(weight.detach().flatten()[::1009].contiguous().numpy())
+    return digest.hexdigest()

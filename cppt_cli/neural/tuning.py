@@ -1,0 +1,120 @@
+"""Co-prediction prompt tuning as a task for the training loop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cppt_cli.denoise.batching import window_limit
+from cppt_cli.denoise.predictions import predicted_types
+from cppt_cli.denoise.prompt import Prompt
+from cppt_cli.denoise.settings import Settings
+from cppt_cli.metrics.typing import typing_scores
+from cppt_cli.neural.loop import Line
+from cppt_cli.neural.loss import co_prediction_loss, divergent, gamma_at
+from cppt_cli.neural.network import TorchNetwork
+
+_BUCKET_BATCHES = 32
+_SAMPLE = 256
+_GAMMA_EPOCHS = 1.0
+# The few new parameters have further to go than the pretrained ones.
+_HEAD_RATE = 4
+
+
+@dataclass(frozen=True)
+class Examples:
+    prompts: Sequence[Prompt]
+    labels: Sequence[Sequence[str]]
+
+    def take(self, indexes: Sequence[int]) -> "Examples":
+        return Examples([self.prompts[i] for i in indexes], [self.labels[i] for i in indexes])
+
+
+class Tuning:
+    def __init__(
+        self,
+        network: TorchNetwork,
+        types: Sequence[str],
+        train: Examples,
+        dev: Examples,
+        settings: Settings,
+    ) -> None:
+        self._network, self._types, self._settings = network, types, settings
+        self._train, self._dev = train, dev
+        self._column = {name: column for column, name in enumerate(types)}
+        self._lengths = np.array([len(prompt.ids) for prompt in train.prompts])
+        order = np.random.default_rng(settings.seed).permutation(len(self._lengths))
+        self._sample = train.take(order[:_SAMPLE].tolist())
+        assert settings.epochs
+        per_epoch = len(self._lengths) / settings.batch_size
+        self._gamma_steps = per_epoch * min(_GAMMA_EPOCHS, settings.epochs / 2)
+
+    def start_at_base_rates(self) -> None:
+        """Set each mask's bias so that the untrained model predicts each type's frequency."""
+        columns = [self._column[name] for labels in self._train.labels for name in labels]
+        counts = np.bincount(columns, minlength=len(self._types))
+        rates = torch.tensor((counts + 0.5) / (len(self._lengths) + 1))
+        logits = torch.from_numpy(self._network(self._sample.prompts).logits)
+        logits[:, 1:] *= -1
+        low, high = torch.full(logits.shape[1:], -100.0), torch.full(logits.shape[1:], 100.0)
+        for _ in range(16):
+            middle = (low + high) / 2
+            above = (logits + middle).sigmoid().mean(0) > rates
+            low, high = low.where(above, middle), middle.where(above, high)
+        self._network.model.bias.data.copy_(low)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        rate, model = self._settings.learning_rate, self._network.model
+        assert rate
+        pretrained = [p for p in model.backbone.parameters() if p.requires_grad]
+        new = [p for p in model.parameters(recurse=False) if p.requires_grad]
+        return [{"params": pretrained, "lr": rate}, {"params": new, "lr": rate * _HEAD_RATE}]
+
+    def batches(self, epoch: int) -> list[list[int]]:
+        """Shuffled, with similar lengths together so that little is padding."""
+        random, size = (
+            np.random.default_rng([self._settings.seed, epoch]),
+            self._settings.batch_size,
+        )
+        order = random.permutation(len(self._lengths))
+        buckets = np.arange(len(order)) // (size * _BUCKET_BATCHES)
+        order = order[np.lexsort((self._lengths[order], buckets))]
+        return [
+            order[at : at + size].tolist() for at in random.permutation(range(0, len(order), size))
+        ]
+
+    def loss(self, batch: list[int], step: int) -> Tensor:
+        model = self._network.model.train(self._settings.dropout > 0)
+        logits, _ = self._network.forward(model, self._train.prompts, batch)
+        targets = self._targets([self._train.labels[index] for index in batch])
+        return co_prediction_loss(logits.float(), targets.to(logits.device), self._gamma(step))
+
+    def evaluate(self, step: int) -> tuple[float, float, Line]:
+        predicted, loss, size = [], 0.0, window_limit(len(self._types))
+        for at in range(0, len(self._dev.prompts), size):
+            logits = self._network(self._dev.prompts[at : at + size]).logits
+            predicted += predicted_types(logits, self._types)
+            targets = self._targets(self._dev.labels[at : at + size])
+            loss += co_prediction_loss(torch.from_numpy(logits), targets, 1.0).item() * len(logits)
+        line: Line = {**typing_scores(self._dev.labels, predicted), "loss": loss / len(predicted)}
+        if self._network.model.masks == 2:
+            seen = torch.from_numpy(self._network(self._sample.prompts).logits)
+            line["gamma"] = self._gamma(step)
+            line["divergent"] = divergent(seen).any(1).float().mean().item()
+        overlaps = [
+            2 * len(set(gold) & set(guess)) / (len(gold) + len(guess))
+            for gold, guess in zip(self._dev.labels, predicted, strict=True)
+        ]
+        return line["macro_f1"], float(np.std(overlaps) / len(overlaps) ** 0.5), line
+
+    def _gamma(self, step: int) -> float:
+        return gamma_at(step / self._gamma_steps, self._settings.gamma)
+
+    def _targets(self, labels: Sequence[Sequence[str]]) -> Tensor:
+        targets = torch.zeros(len(labels), len(self._types))
+        for row, names in zip(targets, labels, strict=True):
+            row[[self._column[name] for name in names if name in self._column]] = 1
+        return targets
