@@ -8,10 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
+from cppt_cli.denoise.checks import read_checks
 from cppt_cli.denoise.rules import Rule
 from cppt_cli.denoise.settings import Settings
 from cppt_cli.denoise.summary import Summary
-from cppt_cli.denoise.trusted import read_checks
 from cppt_cli.errors import InputError
 from cppt_cli.jobs import filters, models
 from cppt_cli.jobs.scores import Source

@@ -7,14 +7,21 @@ from pathlib import Path
 
 import click
 
-from cppt_cli.cli.options import parse_pairs, quiet_option, read_options
+from cppt_cli.cli.model_options import (
+    device_option,
+    model_option,
+    source_without_fit,
+    trusted_option,
+)
+from cppt_cli.cli.options import parse_pairs, quiet_option, read_options, refuse_to_replace
 from cppt_cli.cli.settings import settings_option
 from cppt_cli.denoise.gate import GateSettings, run_gate
 from cppt_cli.denoise.gate_findings import RULES
 from cppt_cli.denoise.gate_limits import read_baseline
+from cppt_cli.denoise.gate_noise import OVERALL
 from cppt_cli.records.inventory import read_types
 from cppt_cli.records.output import open_output
-from cppt_cli.records.stream import ReadOptions, read_records
+from cppt_cli.records.stream import ReadOptions, read_records, spooled
 from cppt_cli.report.gate_formats import FORMATS, headline
 from cppt_cli.report.terminal import Reporter
 
@@ -32,6 +39,18 @@ def _parse_groups(
             '[["/person", "/location"]] in [tool.cppt].'
         )
     return groups
+
+
+def _parse_rates(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, float]:
+    limits = {}
+    for value in values:
+        name, _, rate = value.rpartition("=")
+        scale = 100 if rate.endswith("%") else 1
+        number = click.FloatRange(0, scale).convert(rate.removesuffix("%"), option, context)
+        limits[name or OVERALL] = number / scale
+    return limits
 
 
 @click.command("check", epilog=_RULE_LIST)
@@ -54,6 +73,17 @@ def _parse_groups(
     callback=parse_pairs,
     help="Fail past N findings of RULE: a count, a share (0.5%) or none. Repeatable.",
 )
+@click.option(
+    "--max-noise",
+    multiple=True,
+    metavar="[TYPE=]RATE",
+    callback=_parse_rates,
+    help="Fail past this share (0.05 or 5%) of wrongly labelled mentions, overall or in a type. "
+    "Needs scores or --model. Repeatable.",
+)
+@model_option
+@trusted_option
+@device_option
 @click.option("--strict", is_flag=True, help="Fail on any finding of a rule that has no --limit.")
 @click.option("--ignore", multiple=True, metavar="RULE", help="Do not run RULE. Repeatable.")
 @click.option(
@@ -76,6 +106,10 @@ def command(
     against: tuple[str, ...],
     baseline: str | None,
     limit: dict[str, str],
+    max_noise: dict[str, float],
+    model: Path | None,
+    trusted: str | None,
+    device: str,
     strict: bool,
     ignore: tuple[str, ...],
     report_format: str,
@@ -84,14 +118,14 @@ def command(
 ) -> None:
     """Report what is wrong with a dataset, and exit 1 if a limit is passed.
 
-    A broken record fails, and so does a breach of --types, --exclusive or --against. The other
-    rules warn until they are given a limit.
+    A broken record fails, and so does a breach of --types, --exclusive, --against or
+    --max-noise. The other rules warn until they are given a limit.
 
     \b
     Example:
       cppt check train.jsonl --types types.txt --against test.jsonl --limit missing-parent=1%
     """
-    _refuse_to_replace(output, (*files, *against))
+    refuse_to_replace(output, (*files, *against, trusted or ""))
     settings = GateSettings(
         types=read_types(types) if types else (),
         types_source=types or "",
@@ -101,8 +135,17 @@ def command(
         limits=limit,
         ignore=ignore,
         strict=strict,
+        max_noise=max_noise,
     )
-    verdict = run_gate(read_records(files, replace(read, on_error="keep")), settings)
+    with spooled(files, replace(read, on_error="keep")) as records:
+        noise, asked = None, bool(max_noise or model or trusted)
+        first = next((record for record in records if record.mentions), None)
+        if first and (asked or "scores" in (first.notes[0] or ())):
+            from cppt_cli.jobs.noise import survey_noise
+
+            source = replace(source_without_fit(model, trusted, device, read), restore=False)
+            noise = survey_noise(records, source, asked, Reporter(quiet))
+        verdict = run_gate(records, settings, noise)
     # `| head` must not turn a failure into a pass.
     with suppress(BrokenPipeError):
         with open_output(output) as writer:
@@ -112,8 +155,3 @@ def command(
             Reporter(quiet).say(line)
     if verdict.failed:
         raise click.exceptions.Exit(1)
-
-
-def _refuse_to_replace(output: str | None, inputs: tuple[str, ...]) -> None:
-    if output and output != "-" and Path(output).resolve() in [Path(p).resolve() for p in inputs]:
-        raise click.UsageError(f"-o {output} would replace the data with the report.")

@@ -1,13 +1,11 @@
 """`cppt convert`."""
 
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import click
 
-from cppt_cli.cli.options import input_options, output_option, quiet_option
-from cppt_cli.errors import InputError
+from cppt_cli.cli.options import input_options, output_option, quiet_option, refuse_to_wipe
 from cppt_cli.records.convert import pipeline
 from cppt_cli.records.convert.job import Job
 from cppt_cli.records.output import open_output
@@ -99,9 +97,7 @@ def command(
         )
     with open_output(output) as writer, closing(pipeline.convert(files, job)) as pieces:
         writer.writelines(pieces)
-        if not job.records_read and output and Path(output).is_file():
-            # Most likely the command before this one in a pipe has failed.
-            raise InputError(f"the input has no records, so {output} is left as it is.")
+        refuse_to_wipe(output, job.records_read)
     reporter = Reporter(quiet)
     reporter.say(f"Converted {counted(job.records_read, 'record')} to {target}.")
     for remark, count in job.remarks.items():

@@ -88,7 +88,8 @@ def _describe(error: Exception) -> str:
         return f"{error.filename or 'cppt'}: {error.strerror}."
     if isinstance(error, MemoryError):
         return "cppt: out of memory."
-    return f"cppt: unexpected {type(error).__name__}: {error}. CPPT_DEBUG=1 shows the traceback."
+    cause = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"cppt: unexpected {type(error).__name__}: {cause}. CPPT_DEBUG=1 shows the traceback."
 
 
 def _terminate(number: int, frame: FrameType | None) -> NoReturn:

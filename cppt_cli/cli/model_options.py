@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import reduce, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,7 +39,10 @@ model_option = click.option(
     "--model", type=FOLDER, metavar="DIR", help="A folder from `train` or `export-onnx`."
 )
 trusted_option = click.option(
-    "--trusted", metavar="FILE", help="Records that a person has checked, to learn from."
+    "--trusted",
+    type=click.Path(dir_okay=False),
+    metavar="FILE",
+    help="Records that a person has checked, to learn from.",
 )
 
 _FIT_OPTIONS: dict[str, dict[str, Any]] = {
@@ -58,7 +62,7 @@ _FIT_OPTIONS: dict[str, dict[str, Any]] = {
     "learning_rate": {
         "type": click.FloatRange(min=0, min_open=True),
         "metavar": "RATE",
-        "help": "At the start; it falls to 0.  [default: 5e-5, or 3e-5 for all layers]",
+        "help": "At the start; it falls to 0.  [default: 1e-4, or 3e-5 for all layers]",
     },
     "gamma": {
         "type": click.FloatRange(0, 1),
@@ -104,13 +108,23 @@ def source_options(command: Command) -> Command:
         settings: Settings,
         **rest: Any,
     ) -> Any:
-        from cppt_cli.denoise.trusted import read_checks
-        from cppt_cli.jobs.scores import Source
-
-        checks = read_checks(read_records([trusted], rest["read"]), trusted) if trusted else None
-        return command(*args, source=Source(model, settings, save_model, checks), **rest)
+        source = source_without_fit(model, trusted, settings.device, rest["read"])
+        source = replace(source, settings=settings, save_model=save_model, fit=True)
+        return command(*args, source=source, **rest)
 
     return with_source
+
+
+def source_without_fit(
+    model: Path | None, trusted: str | None, device: str, read: ReadOptions
+) -> "Source":
+    from cppt_cli.denoise.checks import read_checks
+    from cppt_cli.jobs.scores import Source
+
+    # A bad line here would silently lose a person's decision.
+    records = read_records([trusted], replace(read, on_error="stop")) if trusted else ()
+    checks = read_checks(records, trusted) if trusted else None
+    return Source(model, Settings(device=device), checks=checks, fit=False)
 
 
 def records_for(

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from cppt_cli.errors import InputError
 from cppt_cli.records.source import open_input, text_lines
 from cppt_cli.records.stream import ReadOptions
 from cppt_cli.records.tags import is_tag, not_a_tag
@@ -99,3 +100,14 @@ output_option = click.option(
 )
 
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="No progress or summary on stderr.")
+
+
+def refuse_to_replace(output: str | None, inputs: tuple[str, ...]) -> None:
+    if output and output != "-" and Path(output).resolve() in [Path(p).resolve() for p in inputs]:
+        raise click.UsageError(f"-o {output} would replace the data with the report.")
+
+
+def refuse_to_wipe(output: str | None, records: int) -> None:
+    """Call it inside `open_output`. No input most likely means that a pipe has failed."""
+    if not records and output and Path(output).is_file():
+        raise InputError(f"the input has no records, so {output} is left as it is.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cppt_cli.cli.model_options import records_for, source_options
-from cppt_cli.cli.options import input_options, output_option, quiet_option
+from cppt_cli.cli.options import input_options, output_option, quiet_option, refuse_to_wipe
 from cppt_cli.records.output import open_output
 from cppt_cli.records.stream import ReadOptions
 from cppt_cli.report.terminal import Reporter
@@ -42,4 +42,5 @@ def command(
         closing(score(records, source, reporter, summary)) as results,
     ):
         writer.writelines(result.as_line() for result in results)
+        refuse_to_wipe(output, summary.records)
     show_scoring(reporter, summary)

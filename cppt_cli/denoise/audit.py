@@ -5,16 +5,16 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from cppt_cli.denoise.checks import Check
 from cppt_cli.denoise.estimate import Population, Rate
+from cppt_cli.denoise.lesson import Example, Lesson
 from cppt_cli.denoise.notes import Note, Scored
-from cppt_cli.denoise.rules import Rule
+from cppt_cli.denoise.rules import MARGINS, Rule
 from cppt_cli.denoise.settings import DEFAULT_EPS
-from cppt_cli.denoise.trusted import Check, Example, Lesson
 from cppt_cli.records.mention import Mention
 
-_FOLDS = 10
+_FOLDS = 8
 _TOGETHER = 256
-_MARGINS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.8, 1.0)
 
 
 class Audit:
@@ -61,7 +61,7 @@ class Audit:
         def cost(eps: float) -> tuple[int, float]:
             return sum(self._errors(replace(rule, eps=eps))), abs(eps - DEFAULT_EPS)
 
-        return min(_MARGINS, key=cost)
+        return min(MARGINS, key=cost)
 
     def _rate(self, wrong: Sequence[bool], known_wrong: int) -> Rate | None:
         if not self._labelled:

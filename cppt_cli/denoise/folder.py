@@ -51,7 +51,7 @@ class Card:
         content = orjson.loads((folder / CARD).read_bytes())
         if (found := content.pop("format")) != FORMAT:
             raise InputError(
-                f"{folder}: the model has format {found}, and this cppt reads {FORMAT}. Upgrade cppt."
+                f"{folder}: the model has format {found}; this cppt reads {FORMAT}. Upgrade cppt."
             )
         return cls(**content | {"template": Template(**content["template"])})
 

@@ -1,4 +1,4 @@
-"""The CI gate: everything that can be found wrong with a dataset without a model."""
+"""The CI gate: everything that can be found wrong with a dataset."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from cppt_cli.denoise import gate_findings as rules
 from cppt_cli.denoise import gate_labels, gate_limits
 from cppt_cli.denoise.gate_findings import Finding, Rule, Verdict
+from cppt_cli.denoise.gate_noise import EVERY_TYPE, OVERALL, NoiseSurvey
 from cppt_cli.denoise.gate_scan import Scan, index_sentences
 from cppt_cli.errors import InputError
 from cppt_cli.records.inventory import path_parents
@@ -25,16 +26,19 @@ class GateSettings:
     """By rule: a count, a share such as "0.5%", or "none"."""
     ignore: Collection[str] = ()
     strict: bool = False
+    max_noise: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for rule, limit in {**dict.fromkeys(self.ignore, "none"), **self.limits}.items():
             gate_limits.check_limit(rule, limit)
 
-    def rules_to_run(self) -> list[Rule]:
+    def rules_to_run(self, scored: bool) -> list[Rule]:
         declared = {
             rules.UNKNOWN: bool(self.types),
             rules.EXCLUSIVE: bool(self.exclusive),
             rules.OVERLAP: self.against is not None,
+            rules.NOISE: scored and bool(self.max_noise),
+            rules.SUSPECT: scored,
         }
         wanted = (rule for rule in rules.RULES.values() if rule.name not in self.ignore)
         return [rule for rule in wanted if declared.get(rule, True)]
@@ -46,21 +50,33 @@ class GateSettings:
         return gate_limits.allowed_count(self.limits[rule.name], total)
 
 
-def run_gate(records: Iterable[Record], settings: GateSettings) -> Verdict:
+def run_gate(
+    records: Iterable[Record], settings: GateSettings, noise: NoiseSurvey | None = None
+) -> Verdict:
     """Read the records with on_error="keep", so that bad lines become findings."""
     scan = Scan(index_sentences(settings.against or ()))
     for record in records:
         scan.add(record)
     if not scan.records:
         raise InputError("the input has no records, so there is nothing to check.")
-    running = settings.rules_to_run()
+    running = settings.rules_to_run(noise is not None)
     names = {rule.name for rule in running}
     file_order = {file: rank for rank, file in enumerate(scan.files)}
-    findings = [finding for finding in _findings(scan, settings) if finding.rule.name in names]
+    of_noise = noise.findings(settings.max_noise, settings.baseline) if noise else ()
+    findings = [
+        finding for finding in (*_findings(scan, settings), *of_noise) if finding.rule.name in names
+    ]
     findings.sort(key=lambda finding: (file_order[finding.file], finding.line))
     gate_limits.excuse(findings, settings.baseline)
     outcomes = [gate_limits.weigh(rule, findings, settings.limit(rule, scan)) for rule in running]
-    return Verdict(scan.records, scan.mentions, outcomes, findings, _remarks(scan, settings))
+    return Verdict(
+        scan.records,
+        scan.mentions,
+        outcomes,
+        findings,
+        _remarks(scan, settings),
+        noise.estimate() if noise else None,
+    )
 
 
 def _findings(scan: Scan, settings: GateSettings) -> Iterator[Finding]:
@@ -75,11 +91,13 @@ def _findings(scan: Scan, settings: GateSettings) -> Iterator[Finding]:
 
 
 def _remarks(scan: Scan, settings: GateSettings) -> list[str]:
-    """A misspelt exclusive type would let everything pass unnoticed."""
+    """A misspelt type in an option would let everything pass unnoticed."""
     types = {*scan.type_counts(), *settings.types}
     types.update(*map(path_parents, types))
+    named = {name: "exclusive" for group in settings.exclusive for name in group}
+    named |= {name: "limited" for name in settings.max_noise if name not in (OVERALL, EVERY_TYPE)}
     return [
-        f"No mention has the exclusive type {shown(name)}.{did_you_mean(name, types)}"
-        for name in dict.fromkeys(name for group in settings.exclusive for name in group)
+        f"No mention has the {role} type {shown(name)}.{did_you_mean(name, types)}"
+        for name, role in named.items()
         if name not in types
     ]

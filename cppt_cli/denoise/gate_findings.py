@@ -29,11 +29,13 @@ UNUSUAL = Rule("unusual-pair", "types that are hardly ever together")
 CONFLICT = Rule("conflicting-duplicate", "duplicates with other labels")
 ODD_SPAN = Rule("odd-span", "spans that are empty or edged with space")
 UNLABELLED = Rule("no-labels", "mentions without labels")
+NOISE = Rule("noise", "an estimated error rate past --max-noise", 0)
+SUSPECT = Rule("likely-wrong", "labels that the scores call wrong")
 RULES = {
     rule.name: rule
     for rule in (
         *(BROKEN, UNKNOWN, EXCLUSIVE, OVERLAP, SIMILAR),
-        *(ORPHAN, UNUSUAL, CONFLICT, ODD_SPAN, UNLABELLED),
+        *(ORPHAN, UNUSUAL, CONFLICT, ODD_SPAN, UNLABELLED, NOISE, SUSPECT),
     )
 }
 
@@ -78,6 +80,29 @@ class Outcome:
         return "warn" if self.new else "pass"
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """The share of mentions with a wrong label."""
+
+    rate: float
+    interval: list[float] | None
+    """Only checked records give one. Without them, `rate` is a lower bound."""
+    per_type: dict[str, float]
+
+    def __str__(self) -> str:
+        if self.interval:
+            low, high = self.interval
+            return f"Estimated noise: {self.rate:.2%} (95% interval {low:.2%} to {high:.2%})."
+        return (
+            f"Estimated noise: {self.rate:.2%}, a lower bound: without --trusted it misses "
+            "systematic errors."
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        line = {"rule": "noise-estimate", "level": "info", "message": str(self)}
+        return line | vars(self) | {"lower_bound": not self.interval, "fingerprint": "estimate"}
+
+
 @dataclass
 class Verdict:
     records: int
@@ -87,6 +112,7 @@ class Verdict:
     findings: list[Finding]
     """In the order of the input, with those that the baseline has."""
     remarks: list[str] = field(default_factory=list)
+    estimate: Estimate | None = None
 
     @property
     def failed(self) -> bool:

@@ -16,7 +16,7 @@ from cppt_cli.denoise.type_fit import as_choices, fit_types, sample_pairs
 from cppt_cli.records.mention import Mention
 
 RANK = 768
-_DIMENSIONS = 192
+_DIMENSIONS = 96
 _PENALTY = 3.0
 _STORED = 48
 _MOST_MENTIONS, _MOST_CELLS = 30_000, 12_000_000
@@ -52,13 +52,15 @@ def fit_beliefs(
         noise, belief = fit_sets(structure, classes, given, weights, cross_fit, hints)
     else:
         noise, belief = fit_types(given, weights, cross_fit, hints)
-    return Beliefs(mentions, structure, noise, belief, components[:, :_DIMENSIONS])
+    # A hundred checked records can only place the broad directions, so those get extra weight.
+    vectors = components[:, :_DIMENSIONS]
+    return Beliefs(mentions, structure, noise, belief, vectors * vectors.std(0) ** 0.5)
 
 
 def build_judge(
     beliefs: Beliefs, features: Floats, checks: Sequence[Mention], on_checks: Outputs
 ) -> Judge:
-    """`features` are the tuned model's for `beliefs.mentions`, and it never learnt from `checks`."""
+    """`features` are the tuned model's for `beliefs.mentions`, which never learnt `checks`."""
     noise, belief = beliefs.noise, beliefs.belief
     keys, first = np.unique(hashes(beliefs.mentions), return_index=True)
     taught = ~np.isin(hashes(beliefs.mentions), hashes(checks))

@@ -49,7 +49,7 @@ class Model:
 
     def score(self, records: Iterable[Record]) -> Iterator[Scored]:
         self._two_mask_judge()
-        return self.apply(self.notes, (record.restored() for record in records))
+        return self.apply(self.notes, records)
 
     def apply(
         self, work: Callable[[Sequence[Mention]], Sequence[Result]], records: Iterable[Record]

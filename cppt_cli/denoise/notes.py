@@ -33,7 +33,7 @@ def rounded(probability: float) -> float:
 
 
 def own_scores(record: Record) -> Scored:
-    """A restored record with the scores that it came with."""
+    """A record with the scores that it came with."""
     notes = []
     for mention, note in zip(record.mentions, record.notes, strict=True):
         fit = note.get("fit") if note else None

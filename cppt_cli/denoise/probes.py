@@ -20,7 +20,7 @@ The [United Nations] has [six] official languages , among them [Arabic] .
 [長江] は [中国] で最も長い川です 。
 Long after the last of the ferries had been laid up for the winter , and with nothing but fog on \
 the water , [the old lighthouse keeper 's unpublished , half-legible , salt-stained logbook] lay \
-unread among tide tables , coils of rope , paraffin tins and unanswered letters from [Trinity House] .
+unread among tide tables , coils of rope , oil tins and unanswered letters from [Trinity House] .
 """
 _MARKED = re.compile(r"\[([^]]+)\]")
 

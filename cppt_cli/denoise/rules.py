@@ -8,6 +8,8 @@ from cppt_cli.records.mention import Mention
 
 # How sure an edit must be. Removing a type that the masks dispute needs only the lower figure.
 _SURE, _LIKELY = 0.55, 0.5
+MARGINS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.8, 1.0)
+"""The values of ε that are compared for users."""
 
 Labels = tuple[str, ...]
 

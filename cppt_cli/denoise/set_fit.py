@@ -13,13 +13,14 @@ from cppt_cli.denoise.structure import Structure
 _FEWEST_NAMES = 3
 _COVERED = 0.75
 _SHORTLIST = 16
-_MOST_COARSE = 20
+_FEW_CLASSES = 20
 # Where the weights of `_Fitting.cues` and of the hint start.
 _FIRST_WEIGHTS = np.array([0.5, 4, 2, 0.1, 0.1, -0.3, -0.8, 0.2])
 # Pseudo-counts that pull a confusion towards the common rate, and a class's bias towards none.
 _HABIT_PRIOR, _BIAS_PRIOR = 2.0, 5.0
+_HUMILITY = 0.3
 _HINT_TRUST = 1.1
-_SELF_TRAINING_ROUNDS = 8
+_COARSE_ROUNDS, _FINE_ROUNDS = 8, 3
 
 
 def find_classes(
@@ -48,10 +49,11 @@ class _Fitting:
     def __init__(
         self, structure: Structure, classes: list[list[int]], given: Sequence[Given], weights: Array
     ) -> None:
-        self.noise = SetNoise(structure, classes, [0.04] * 6, 0.01, {})
+        start = 0.1 if structure.single else 0.04
+        self.noise = SetNoise(structure, classes, [start] * 6, 0.01, {})
         self.weights = weights
         # Only a few exclusive classes have enough mentions each to show systematic confusions.
-        self.coarse = structure.single and len(classes) <= _MOST_COARSE
+        self.coarse = structure.single and len(classes) <= _FEW_CLASSES
         distinct = {labels: row for row, labels in enumerate(dict.fromkeys(given))}
         self._distinct, self._rows = list(distinct), np.array([distinct[g] for g in given])
         self._kinds, self._shares = self.noise.mistakes(self._distinct)
@@ -74,18 +76,31 @@ class _Fitting:
         cues += [np.log(self.weights @ self.classes + 0.3), members.sum(1)]
         return [np.broadcast_to(cue, by_class.shape) for cue in cues]
 
+    def raise_rates(self, logits: Array) -> None:
+        """Start the rates above the mistakes seen among the clearer half of the mentions.
+
+        Where classes are far apart, a vague belief explains the labels as well as noise does.
+        The fit then stays near its start, which should be the side of noise.
+        """
+        sureness, likeliest = softmax(logits).max(1), logits.argmax(1)
+        weights = self.weights * (sureness >= np.median(sureness))
+        found = np.bincount(self._kinds[self._rows, likeliest], weights, len(self.noise.rates))
+        rates = found / (weights @ self.noise.possible[likeliest] + 10)
+        self.noise.rates = np.maximum(self.noise.rates, (2 * rates).clip(max=0.4)).tolist()
+
     def expect(self, logits: Array) -> Array:
         belief = softmax(logits + self.bias)
         likelihood = (self.noise.usual(self._kinds, self._shares) * self._habits)[self._rows]
         self.classes, self.novel = self.noise.joint(belief, likelihood, self._unlisted)
         return belief
 
-    def maximise(self, belief: Array) -> None:
+    def maximise(self, belief: Array, rates: bool = True) -> None:
         counts = np.zeros_like(self._shares)
         np.add.at(counts, self._rows, self.classes * self.weights[:, None])
         totals = counts.sum(0)
         by_kind = np.bincount(self._kinds.ravel(), counts.ravel(), len(self.noise.rates))
-        self.noise.rates = ((by_kind + 0.5) / (totals @ self.noise.possible + 10)).tolist()
+        if rates:
+            self.noise.rates = ((by_kind + 0.5) / (totals @ self.noise.possible + 10)).tolist()
         self.noise.novel = float(self.novel.mean()) + 1e-3
         if self.coarse:
             expected = self.noise.usual(self._kinds, self._shares) * totals
@@ -93,7 +108,7 @@ class _Fitting:
         believed = (self.weights * (1 - self.novel)) @ belief
         self.bias += np.log((totals + _BIAS_PRIOR) / (believed + _BIAS_PRIOR))
 
-    def calibrate(self, cues: list[Array], start: Array, rounds: int) -> Array:
+    def calibrate(self, cues: list[Array], start: Array, rounds: int, rates: bool = True) -> Array:
         """The most likely weights for these cues, with the noise model fitted alongside."""
         weights = start
         for done in range(rounds):
@@ -111,13 +126,26 @@ class _Fitting:
                 np.append(start, 1),
                 stiffness,
             )[:-1]
-            # Rates fitted to an uncalibrated belief fall to zero and are slow to come back.
             if done >= 2:
-                self.maximise(self.expect(_weighted(cues, weights)))
+                self.maximise(self.expect(_weighted(cues, weights)), rates)
         return weights
+
+    def self_train(
+        self, cross_fit: CrossFit, hint: Array, weights: Array, rounds: int
+    ) -> list[Array]:
+        """Learn the cues again from the posteriors, which are cleaner than the given labels."""
+        for _ in range(rounds):
+            cues = [*self.cues(cross_fit), hint]
+            logits = _weighted(cues, weights)
+            for _ in range(3):
+                self.maximise(self.expect(logits))
+        return cues
 
     def finished(self, logits: Array) -> tuple[SetNoise, Array]:
         belief = self.expect(logits)
+        # A few hundred mentions cannot make anything a million to one.
+        belief += _HUMILITY / belief.size
+        belief /= belief.sum(1, keepdims=True)
         if self.coarse:
             rows = zip(self._distinct, self._habits.round(4).tolist(), strict=True)
             self.noise.habits = {habit_key(labels): habits for labels, habits in rows}
@@ -139,9 +167,13 @@ def fit_sets(
     """The noise model and each mention's belief in each class."""
     fitting = _Fitting(structure, classes, given, weights)
     hint = hints @ _shares(fitting.noise.leaves(fitting.noise.members)).T
-    learnt = fitting.calibrate([*fitting.cues(cross_fit), hint], _FIRST_WEIGHTS, 14)
+    # Left free this early, the rates fall to zero and a vague belief absorbs the noise.
+    cues = [*fitting.cues(cross_fit), hint]
+    if len(classes) <= _FEW_CLASSES:
+        fitting.raise_rates(_weighted(cues, _FIRST_WEIGHTS))
+    learnt = fitting.calibrate(cues, _FIRST_WEIGHTS, 12, rates=False)
     if not fitting.coarse:
-        cues = [*fitting.cues(cross_fit), hint]
+        cues = fitting.self_train(cross_fit, hint, learnt, _FINE_ROUNDS)
         return fitting.finished(_weighted(cues, fitting.calibrate(cues, learnt, 10)))
 
     # Weights that predict the given labels best also predict their systematic mistakes, and
@@ -149,10 +181,7 @@ def fit_sets(
     fitting = _Fitting(structure, classes, given, weights)
     learnt[-1] = max(fitting.calibrate([hint], np.ones(1), 10)[0], 0) * _HINT_TRUST
     fitting.bias[:] = 0
-    for _ in range(_SELF_TRAINING_ROUNDS):
-        logits = _weighted([*fitting.cues(cross_fit), hint], learnt)
-        for _ in range(3):
-            fitting.maximise(fitting.expect(logits))
+    logits = _weighted(fitting.self_train(cross_fit, hint, learnt, _COARSE_ROUNDS), learnt)
     return fitting.finished(logits * fitting.calibrate([logits], np.ones(1), 14))
 
 

@@ -11,6 +11,7 @@ from cppt_cli.denoise.summary import Summary
 from cppt_cli.errors import InputError
 from cppt_cli.jobs.scores import Source, scores_for
 from cppt_cli.records.exact_json import dump_line
+from cppt_cli.records.notes import correction_of
 from cppt_cli.records.record import Record
 from cppt_cli.records.shapes.base import Json
 
@@ -31,13 +32,15 @@ class Output(NamedTuple):
 def score(
     records: Iterable[Record], source: Source, monitor: Monitor, summary: Summary
 ) -> Generator[Output, None, None]:
+    source = replace(source, reuse=source.checks is not None, restore=False)
     with (
-        scores_for(records, replace(source, reuse=source.checks is not None), monitor) as scores,
+        scores_for(records, source, monitor) as scores,
         monitor.progress("Scoring", scores.total) as advance,
     ):
         for record, notes in scores.stream:
             summary.count(record, notes)
-            yield Output(record, None, notes)
+            pairs = zip(notes, record.notes, strict=False)
+            yield Output(record, None, [note | correction_of(old) for note, old in pairs])
             advance(1)
         summary.before = scores.audit.rate_before() if scores.audit else None
 

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from cppt_cli.denoise import folder
 from cppt_cli.denoise.audit import Audit, as_checked, untaught
+from cppt_cli.denoise.checks import Check
+from cppt_cli.denoise.lesson import Example
 from cppt_cli.denoise.model import Model
 from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.denoise.notes import Scored, StaleScores, own_scores
 from cppt_cli.denoise.settings import Settings
 from cppt_cli.denoise.training_data import FEWEST_TO_CORRECT, labelled_mentions, shortfall
-from cppt_cli.denoise.trusted import Check, Example
 from cppt_cli.errors import InputError
 from cppt_cli.jobs.models import open_model
 from cppt_cli.records.mention import Mention
@@ -33,6 +34,8 @@ class Source:
     """Take the input's own scores if they are whole and current."""
     fit: bool = True
     """Otherwise `StaleScores` is raised where a fit would start."""
+    restore: bool = True
+    """Score corrected records by their original labels, not their present ones."""
 
     def __post_init__(self) -> None:
         if self.model and self.save_model:
@@ -46,16 +49,25 @@ class Source:
 @dataclass
 class Scores:
     stream: Iterable[Scored]
-    """Restored records with a note for each mention. If `too_small`, only checked ones count."""
+    """Records with a note for each mention, or with none if nothing could be learnt."""
     total: int | None = None
     audit: Audit | None = None
-    too_small: bool = False
+    model: Model | None = None
+
+
+@dataclass
+class _Restored:
+    records: Iterable[Record]
+
+    def __iter__(self) -> Iterator[Record]:
+        return map(Record.restored, self.records)
 
 
 @contextmanager
 def scores_for(records: Iterable[Record], source: Source, monitor: Monitor) -> Iterator[Scores]:
     """`records` must be readable more than once if `source.reads_twice`."""
     checks = source.checks
+    originals, records = records, _Restored(records) if source.restore else records
     with ExitStack() as stack:
         if source.model:
             model: Model | None = open_model(source.model, source.settings.device)
@@ -65,31 +77,28 @@ def scores_for(records: Iterable[Record], source: Source, monitor: Monitor) -> I
         else:
             model = _fit(records, source, monitor, stack)
         if model is None:
-            yield Scores(_only_checks(records, checks or {}), too_small=True)
+            yield Scores(_only_checks(originals, checks or {}, source.restore))
             return
         stream = model.score(records)
         if checks is None:
-            yield Scores(stream)
+            yield Scores(stream, model=model)
         else:
             audit = _audit_with(model, records, checks, monitor)
-            yield Scores(audit.apply(stream), audit=audit)
+            yield Scores(audit.apply(stream), audit=audit, model=model)
 
 
 def _own_scores(records: Iterable[Record], source: Source, monitor: Monitor) -> Scores | None:
     if not source.reuse or source.save_model:
         return None
 
-    def read() -> Iterator[Scored]:
-        return (own_scores(record.restored()) for record in records)
-
     checks, found, models, total = source.checks, {}, set(), 0
     try:
-        for record, notes in read():
+        for record, notes in map(own_scores, records):
             total += 1
             models.update(note["fit"]["model"] for note in notes)
             if checks is not None and len(models) > 1:
                 raise StaleScores(f"{record.where} was scored by another model than those before")
-            for mention, note in zip(record.mentions, notes, strict=True) if checks else ():
+            for mention, note in zip(record.mentions, notes, strict=True):
                 if checks and (check := checks.get(mention.key())):
                     found[mention.key()] = Example(mention, untaught(note), check.mention.labels)
     except StaleScores as stale:
@@ -99,11 +108,11 @@ def _own_scores(records: Iterable[Record], source: Source, monitor: Monitor) -> 
             monitor.say(f"{stale}, so the whole input is scored afresh.")
         return None
     if checks is None:
-        return Scores(read(), total)
+        return Scores(map(own_scores, records), total)
     if unused := len(checks) - len(found):
         monitor.say(f"{unused:,} checked mentions are not in the input; using them needs --model.")
     audit = Audit(checks, list(found.values()), [])
-    return Scores(audit.apply(read()), total, audit)
+    return Scores(audit.apply(map(own_scores, records)), total, audit)
 
 
 def _fit(
@@ -111,8 +120,7 @@ def _fit(
 ) -> Model | None:
     if source.save_model:
         folder.check_target(source.save_model)
-    restored = (record.restored() for record in records)
-    mentions = labelled_mentions(restored, source.settings.types)
+    mentions = labelled_mentions(records, source.settings.types)
     if reason := shortfall(mentions, FEWEST_TO_CORRECT):
         if source.save_model:
             raise InputError(f"the input is too small to learn from: {reason}. Add records.")
@@ -128,7 +136,7 @@ def _fit(
 
 
 def _audit_with(model: Model, records: Iterable[Record], checks: Checks, monitor: Monitor) -> Audit:
-    mentions = (mention for record in records for mention in record.restored().mentions)
+    mentions = (mention for record in records for mention in record.mentions)
     found = {key: mention for mention in mentions if (key := mention.key()) in checks}
     # With no given labels to learn from, these teach only what a text's right labels are.
     outside = [
@@ -149,9 +157,9 @@ def _audit_with(model: Model, records: Iterable[Record], checks: Checks, monitor
     return Audit(checks, examples(list(found.values())), examples(outside))
 
 
-def _only_checks(records: Iterable[Record], checks: Checks) -> Iterator[Scored]:
+def _only_checks(records: Iterable[Record], checks: Checks, restore: bool) -> Iterator[Scored]:
     for record in records:
-        restored = record.restored()
+        restored = record.restored() if restore else record
         found = [checks.get(mention.key()) for mention in restored.mentions]
         if any(found):
             pairs = zip(restored.mentions, found, strict=True)

@@ -61,8 +61,8 @@ class Fit:
         model.choose_trainable()
         self._device.narrow(model.to(self._device.name).eval())
         folder = Path(settings.cache) if settings.cache else work
-        if folder:
-            folder.mkdir(parents=True, exist_ok=True)
+        for needed in filter(None, (folder, work)):
+            needed.mkdir(parents=True, exist_ok=True)
         self._cache = Cache(folder, model, self._start_id, self._device, monitor)
         self._states: dict[bytes, tuple[Cached, int, int]] = {}
         self.network = TorchNetwork(model, self._device, self._cached_states, steady=False)
@@ -104,6 +104,9 @@ class Fit:
         check = Examples(self.encoder.encode(dev), [mention.labels for mention in dev])
         self.remember(self.prompts)
         self.remember(check.prompts)
+        if self._device.name == "cpu":
+            # The fused kernel's backward pass is three times as slow on prompts this short.
+            self._model.backbone.set_attn_implementation("eager")
         task = Tuning(self.network, self.types, train, check, settings)
         task.start_at_base_rates()
         assert settings.epochs
@@ -183,7 +186,7 @@ def _settled(settings: Settings, mentions: Sequence[Mention], device: Device) ->
         settings,
         layers=layers,
         epochs=settings.epochs or epochs,
-        learning_rate=settings.learning_rate or (5e-5 if layers else 3e-5),
+        learning_rate=settings.learning_rate or (1e-4 if layers else 3e-5),
     )
 
 

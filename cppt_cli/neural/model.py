@@ -1,6 +1,6 @@
 """The co-prediction model: a masked language model, a soft prompt and a soft verbalizer."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -56,10 +56,11 @@ class CoPredictor(nn.Module):
 
     @torch.no_grad()
     def initialise(self, encoder: PromptEncoder, words: Sequence[str], seed: int) -> None:
-        """Masks start as [MASK], soft tokens at random round the separator, types as words."""
+        """Masks start as [MASK], soft tokens at random round punctuation, types as words."""
         table, template = self.embeddings.weight, encoder.template
-        separator = (template.closing or [template.filler])[0]
-        start = table[[separator, separator, template.mask, template.mask]].clone()
+        # Frozen layers read a neutral mark better than an arbitrary vector or a separator.
+        marks = [(ids or [template.filler])[-1] for ids in encoder.tokenize([".", ","])]
+        start = table[[*marks, template.mask, template.mask]].clone()
         noise = torch.randn(2, table.shape[1], generator=torch.Generator().manual_seed(seed))
         start[:2] += noise * table.std() / 4
         self.prompt_embeddings.copy_(start)
@@ -119,7 +120,6 @@ class CoPredictor(nn.Module):
 
     def read_out(self, embedded: Tensor, at: Tensor, attention: Tensor | None = None) -> Tensor:
         """What the backbone's head would give its decoder at the positions `at` [rows, k]."""
-        reached: list[Tensor] = []
 
         def narrow(module: nn.Module, args: Any, output: Any) -> Any:
             if isinstance(output, Tensor):
@@ -131,8 +131,7 @@ class CoPredictor(nn.Module):
         point = next((last[name] for name in _AFTER_ATTENTION if name in last), None)
         with (
             (point or self.backbone.base_model).register_forward_hook(narrow),
-            self.decoder.register_forward_pre_hook(_stop_with(reached.append)),
-            suppress(_Reached),
+            self._without_decoder() as reached,
         ):
             self.backbone(inputs_embeds=embedded, attention_mask=attention)
         return reached[0]
@@ -140,7 +139,6 @@ class CoPredictor(nn.Module):
     def hidden_states(self, ids: Tensor, roles: Tensor) -> tuple[Sequence[Tensor], Tensor]:
         """The input to every layer, the last one's output, and the head's output at [PMASK]."""
         outputs: list[Any] = []
-        reached: list[Tensor] = []
         at = (roles == PMASK).int().argmax(1, keepdim=True)
 
         def keep(module: nn.Module, args: Any, output: Any) -> Any:
@@ -150,8 +148,7 @@ class CoPredictor(nn.Module):
 
         with (
             self.backbone.base_model.register_forward_hook(keep),
-            self.decoder.register_forward_pre_hook(_stop_with(reached.append)),
-            suppress(_Reached),
+            self._without_decoder() as reached,
         ):
             self.backbone(inputs_embeds=self.embed(ids, roles), output_hidden_states=True)
         return outputs, reached[0][:, 0]
@@ -159,10 +156,29 @@ class CoPredictor(nn.Module):
     def frozen_states(self, ids: Tensor, roles: Tensor) -> Tensor:
         """The output of the frozen layers, [rows, length × width]."""
         reached: list[Tensor] = []
-        hook = self.layers[self.frozen].register_forward_pre_hook(_stop_with(reached.append))
-        with hook, suppress(_Reached):
+
+        def stop(layer: nn.Module, args: tuple[Any, ...]) -> None:
+            reached.append(args[0])
+            raise _Reached
+
+        with self.layers[self.frozen].register_forward_pre_hook(stop), suppress(_Reached):
             self.backbone(inputs_embeds=self.embed(ids, roles))
         return reached[0].flatten(1)
+
+    @contextmanager
+    def _without_decoder(self) -> Iterator[list[Tensor]]:
+        """Collects the decoder's input, and skips its product with the whole vocabulary."""
+        reached: list[Tensor] = []
+
+        def collect(words: Tensor) -> Tensor:
+            reached.append(words)
+            return words[..., :1]
+
+        self.decoder.forward = collect
+        try:
+            yield reached
+        finally:
+            del self.decoder.forward
 
     @contextmanager
     def _only_layers_from(self, first: int) -> Iterator[None]:
@@ -188,14 +204,6 @@ def mean_where(hidden: Tensor, chosen: Tensor) -> Tensor:
 def _at_slots(table: Tensor, roles: Tensor) -> Tensor:
     """The table's row for each soft token and mask, and zeros elsewhere."""
     return F.embedding((roles - FIRST_SOFT + 1).clamp(min=0), F.pad(table, (0, 0, 1, 0)))
-
-
-def _stop_with(keep: Callable[[Tensor], None]) -> Callable[..., None]:
-    def hook(module: nn.Module, args: tuple[Any, ...]) -> None:
-        keep(args[0])
-        raise _Reached
-
-    return hook
 
 
 def _find_stack(backbone: PreTrainedModel) -> tuple[nn.Module, str] | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_model, save_file
 from torch import Tensor
 
 from cppt_cli.denoise.batching import Floats, Outputs, equal_length_batches, in_order, stack
@@ -52,7 +52,11 @@ class TorchNetwork:
             return in_order(batches, results)
 
     def save(self, folder: Path) -> None:
-        save_model(self.model, str(folder / TORCH_WEIGHTS))
+        # safetensors' save_model lists tied weights in an order that changes from run to run.
+        untied = {id(w): (name, w) for name, w in self.model.state_dict(keep_vars=True).items()}
+        save_file(
+            {name: w.detach().contiguous() for name, w in untied.values()}, folder / TORCH_WEIGHTS
+        )
 
 
 def as_tensors(prompts: Sequence[Prompt], batch: Sequence[int], device: Device) -> list[Tensor]:

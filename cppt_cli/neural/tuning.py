@@ -21,7 +21,7 @@ _BUCKET_BATCHES = 32
 _SAMPLE = 256
 _GAMMA_EPOCHS = 1.0
 # The few new parameters have further to go than the pretrained ones.
-_HEAD_RATE = 4
+_HEAD_RATE = 8
 
 
 @dataclass(frozen=True)

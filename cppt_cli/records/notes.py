@@ -54,6 +54,11 @@ def is_corrected(note: Any) -> bool:
     return bool(note and (note.get("added") or note.get("removed")))
 
 
+def correction_of(note: Json | None) -> Json:
+    """What a new note must carry over for the original labels to stay within reach."""
+    return {key: note[key] for key in _OF_CORRECTION if key in note} if note else {}
+
+
 def without_correction(note: Json) -> Json:
     return {key: value for key, value in note.items() if key not in _OF_CORRECTION}
 

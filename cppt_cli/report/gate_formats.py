@@ -18,9 +18,10 @@ def headline(verdict: Verdict) -> str:
     if old := sum(outcome.in_baseline for outcome in verdict.outcomes):
         findings += f" beyond the baseline's {old:,}"
     failed = [outcome.rule.name for outcome in verdict.outcomes if outcome.status == "fail"]
+    estimate = f"{verdict.estimate}\n" if verdict.estimate else ""
     if failed:
-        return f"Failed: {size}, {findings}. Past the limit: {', '.join(failed)}."
-    return f"Passed: {size}, {findings}."
+        return f"{estimate}Failed: {size}, {findings}. Past the limit: {', '.join(failed)}."
+    return f"{estimate}Passed: {size}, {findings}."
 
 
 def _listing(outcome: Outcome, most: int) -> list[str]:
@@ -50,7 +51,8 @@ def as_terminal(verdict: Verdict) -> Iterator[bytes]:
 
 
 def as_jsonl(verdict: Verdict) -> Iterator[bytes]:
-    return (dump_line(finding.as_json()) for finding in verdict.findings)
+    lines = (*verdict.findings, *filter(None, [verdict.estimate]))
+    return (dump_line(line.as_json()) for line in lines)
 
 
 def as_junit(verdict: Verdict) -> Iterator[bytes]:
@@ -67,13 +69,17 @@ def as_junit(verdict: Verdict) -> Iterator[bytes]:
             ElementTree.SubElement(case, "failure", message=message).text = listing
         elif listing:
             ElementTree.SubElement(case, "system-out").text = listing
+    if verdict.estimate:
+        ElementTree.SubElement(suite, "system-out").text = str(verdict.estimate)
     ElementTree.indent(root)
     yield ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"
 
 
 def as_github(verdict: Verdict) -> Iterator[bytes]:
     """Workflow commands, which GitHub shows beside the lines of a pull request."""
-    return (_annotation(found) for found in verdict.findings if found.level != "baseline")
+    if verdict.estimate:
+        yield f"::notice title=noise-estimate::{_escaped(str(verdict.estimate))}\n".encode()
+    yield from (_annotation(found) for found in verdict.findings if found.level != "baseline")
 
 
 def _annotation(finding: Finding) -> bytes:
