@@ -8,6 +8,7 @@ judges a model never chooses its checkpoint.
 
 import argparse
 import json
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -76,7 +77,10 @@ class Dataset:
     def labels(self, case: Row, seed: int) -> Path:
         if case.correct is None:
             return self.file(f"{self.train}-corrected-by-authors" if case.authors else self.train)
-        scored, fixed = self.work / f"{self.name}.{seed}.scored.jsonl", self.work / "fixed.jsonl"
+        scored, fixed = (
+            self.work / f"{self.name}.{seed}.scored.jsonl",
+            self.work / f"fixed.{os.getpid()}.jsonl",
+        )
         if not scored.exists():
             cppt(
                 "score",

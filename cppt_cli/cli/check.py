@@ -48,8 +48,8 @@ def _parse_rates(
     for value in values:
         name, _, rate = value.rpartition("=")
         scale = 100 if rate.endswith("%") else 1
-        number = click.FloatRange(0, scale).convert(rate.removesuffix("%"), option, context)
-        limits[name or OVERALL] = number / scale
+        number = click.FloatRange(0, scale)(rate.removesuffix("%"), option, context)
+        limits[name or OVERALL] = float(number or 0) / scale
     return limits
 
 

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 
 
 def _parse_eps(context: click.Context, option: click.Parameter, value: str | None) -> object:
-    return (
-        value if value in (None, "auto") else click.FloatRange(0, 1).convert(value, option, context)
-    )
+    return value if value in (None, "auto") else click.FloatRange(0, 1)(value, option, context)
 
 
 @click.command("correct")

@@ -23,9 +23,7 @@ _COUNT = click.IntRange(min=1)
 
 
 def _parse_layers(context: click.Context, option: click.Parameter, value: str | None) -> int | None:
-    return (
-        None if value is None else 0 if value == "all" else _COUNT.convert(value, option, context)
-    )
+    return None if value is None else 0 if value == "all" else _COUNT(value, option, context)
 
 
 device_option = click.option(

@@ -1,5 +1,6 @@
 """The small linear models that the judge is made of."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,13 @@ def sigmoid(logits: Array) -> Array:
 
 def logit(probability: Array, floor: float) -> Array:
     return np.log(probability + floor) - np.log(1 - probability + floor)
+
+
+def weighted(cues: Sequence[Array], weights: Array) -> Array:
+    total = np.zeros(cues[0].shape)
+    for cue, weight in zip(cues, weights, strict=True):
+        total += cue * weight
+    return total
 
 
 def principal_components(views: Floats, weights: tuple[float, ...], rank: int) -> Floats:

@@ -38,7 +38,7 @@ class Model:
     def outputs(self, mentions: Sequence[Mention]) -> Outputs:
         """Mentions that give the same prompt are run once."""
         prompts = self.encoder.encode(mentions)
-        keys = [prompt.ids.tobytes() + prompt.roles.tobytes() for prompt in prompts]
+        keys = [prompt.key for prompt in prompts]
         distinct = dict(zip(keys, prompts, strict=True))
         row = {key: index for index, key in enumerate(distinct)}
         rows = [row[key] for key in keys]

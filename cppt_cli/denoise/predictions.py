@@ -11,4 +11,4 @@ def predicted_types(logits: Floats, types: Sequence[str]) -> list[list[str]]:
     """[PMASK]'s types above one half, and always its top one. `logits` is [rows, masks, types]."""
     positive = logits[:, 0]
     chosen = (positive >= 0) | (np.arange(len(types)) == positive.argmax(1)[:, None])
-    return [[types[column] for column in np.flatnonzero(row)] for row in chosen]
+    return [[types[column] for column in np.flatnonzero(row).tolist()] for row in chosen]

@@ -30,6 +30,10 @@ class Prompt(NamedTuple):
     ids: Ids
     roles: NDArray[np.int8]
 
+    @property
+    def key(self) -> bytes:
+        return self.ids.tobytes() + self.roles.astype(np.int32).tobytes()
+
 
 class Pieces(NamedTuple):
     left: list[int]

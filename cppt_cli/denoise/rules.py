@@ -58,7 +58,7 @@ class Rule:
         given, chance = set(mention.labels), chances(note)
         if given and given.isdisjoint(chance):
             return given
-        parents = note.get("trusted", note["fit"]).get("parents", {})
+        parents = (note.get("trusted") or note["fit"]).get("parents", {})
 
         def family(name: str) -> set[str]:
             return {name, *parents.get(name, ())}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cppt_cli.denoise.linear import Array, CrossFit, improve_choice, softmax
+from cppt_cli.denoise.linear import Array, CrossFit, improve_choice, softmax, weighted
 from cppt_cli.denoise.noise import KEPT, Given, SetNoise, boldness, habit_key, indicator
 from cppt_cli.denoise.sampling import Indexes
 from cppt_cli.denoise.structure import Structure
@@ -112,7 +112,7 @@ class _Fitting:
         """The most likely weights for these cues, with the noise model fitted alongside."""
         weights = start
         for done in range(rounds):
-            belief = self.expect(_weighted(cues, weights))
+            belief = self.expect(weighted(cues, weights))
             width = min(_SHORTLIST, belief.shape[1])
             short = np.argpartition(-(belief + self.classes), width - 1, 1)[:, :width]
             listed = [np.take_along_axis(cue, short, 1) for cue in cues]
@@ -127,7 +127,7 @@ class _Fitting:
                 stiffness,
             )[:-1]
             if done >= 2:
-                self.maximise(self.expect(_weighted(cues, weights)), rates)
+                self.maximise(self.expect(weighted(cues, weights)), rates)
         return weights
 
     def self_train(
@@ -136,7 +136,7 @@ class _Fitting:
         """Learn the cues again from the posteriors, which are cleaner than the given labels."""
         for _ in range(rounds):
             cues = [*self.cues(cross_fit), hint]
-            logits = _weighted(cues, weights)
+            logits = weighted(cues, weights)
             for _ in range(3):
                 self.maximise(self.expect(logits))
         return cues
@@ -170,23 +170,19 @@ def fit_sets(
     # Left free this early, the rates fall to zero and a vague belief absorbs the noise.
     cues = [*fitting.cues(cross_fit), hint]
     if len(classes) <= _FEW_CLASSES:
-        fitting.raise_rates(_weighted(cues, _FIRST_WEIGHTS))
+        fitting.raise_rates(weighted(cues, _FIRST_WEIGHTS))
     learnt = fitting.calibrate(cues, _FIRST_WEIGHTS, 12, rates=False)
     if not fitting.coarse:
         cues = fitting.self_train(cross_fit, hint, learnt, _FINE_ROUNDS)
-        return fitting.finished(_weighted(cues, fitting.calibrate(cues, learnt, 10)))
+        return fitting.finished(weighted(cues, fitting.calibrate(cues, learnt, 10)))
 
     # Weights that predict the given labels best also predict their systematic mistakes, and
     # leave nothing to the hint. So start again from the hint, at the weight that it earns alone.
     fitting = _Fitting(structure, classes, given, weights)
     learnt[-1] = max(fitting.calibrate([hint], np.ones(1), 10)[0], 0) * _HINT_TRUST
     fitting.bias[:] = 0
-    logits = _weighted(fitting.self_train(cross_fit, hint, learnt, _COARSE_ROUNDS), learnt)
+    logits = weighted(fitting.self_train(cross_fit, hint, learnt, _COARSE_ROUNDS), learnt)
     return fitting.finished(logits * fitting.calibrate([logits], np.ones(1), 14))
-
-
-def _weighted(cues: list[Array], weights: Array) -> Array:
-    return sum(cue * weight for cue, weight in zip(cues, weights.tolist(), strict=True))
 
 
 def _shares(sets: Array) -> Array:

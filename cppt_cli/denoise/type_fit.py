@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cppt_cli.denoise.linear import Array, CrossFit, improve_choice, sigmoid
+from cppt_cli.denoise.linear import Array, CrossFit, improve_choice, sigmoid, weighted
 from cppt_cli.denoise.noise import Given, TypeNoise, boldness, indicator
 
 _LIKELIEST, _RANDOM = 24, 24
@@ -32,7 +32,7 @@ def fit_types(
             right = noise.posterior(sigmoid(sampled[:, 1] @ learnt), labelled)
             noise.missed = float(np.average(1 - labelled, weights=counts * right))
             noise.spurious = float(np.average(labelled, weights=counts * (1 - right)))
-    belief = sigmoid(sum(cue * weight for cue, weight in zip(cues, learnt, strict=True)))
+    belief = sigmoid(weighted(cues, learnt))
     noise.boldness = boldness(
         noise=float(counts @ np.abs(right - labelled)),
         doubt=float(weights @ np.minimum(belief, 1 - belief).sum(1)),

@@ -91,7 +91,7 @@ def _own_scores(records: Iterable[Record], source: Source, monitor: Monitor) -> 
     if not source.reuse or source.save_model:
         return None
 
-    checks, found, models, total = source.checks, {}, set(), 0
+    checks, found, models, total = source.checks, {}, set[str](), 0
     try:
         for record, notes in map(own_scores, records):
             total += 1

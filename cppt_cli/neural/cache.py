@@ -10,7 +10,6 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import IO
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -96,7 +95,7 @@ class Cache(ExitStack):
             return tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES if size < _IN_MEMORY_BYTES else 1)
         name = blake2b(f"{self._model_id} {self._device} {title} {size}".encode(), digest_size=12)
         for prompt in prompts:
-            name.update(np.concatenate(prompt))
+            name.update(prompt.key)
         path = self._folder / f"{name.hexdigest()}.states"
         # States can be turned back into text, so only their owner may read them.
         path.touch(0o600)

@@ -90,7 +90,7 @@ class Fit:
         main = self._cache.compute("Reading", prompts, lambda n: own + keep * n * width, read)
         others = views.other_views(model, self.encoder, pieces, self._cache)
         if keep:
-            self._states |= {_key(prompt): (main, i, own) for i, prompt in enumerate(prompts)}
+            self._states |= {prompt.key: (main, i, own) for i, prompt in enumerate(prompts)}
         return views.gather(model, (main, *others), len(prompts), self._hint_ids())
 
     def tune(self, dev: Sequence[Mention], report: Callable[[Line], None]) -> Sequence[Mention]:
@@ -99,7 +99,7 @@ class Fit:
         train = examples = Examples(self.prompts, [mention.labels for mention in self.mentions])
         if not dev:
             apart = held_out(name_groups(self.mentions), settings.seed)
-            dev = [self.mentions[index] for index in np.flatnonzero(apart)]
+            dev = [self.mentions[index] for index in np.flatnonzero(apart).tolist()]
             train = examples.take(np.flatnonzero(~apart).tolist())
         check = Examples(self.encoder.encode(dev), [mention.labels for mention in dev])
         self.remember(self.prompts)
@@ -122,12 +122,12 @@ class Fit:
     def remember(self, prompts: Sequence[Prompt]) -> None:
         """Cache the frozen layers' output for those of the prompts that lack it."""
         model, width = self._model, self._model.backbone.config.hidden_size
-        new = list({_key(p): p for p in prompts if _key(p) not in self._states}.values())
+        new = list({p.key: p for p in prompts if p.key not in self._states}.values())
         if new and model.frozen and self._has_room(new):
             cached = self._cache.compute(
                 "Encoding", new, lambda n: n * width, CoPredictor.frozen_states
             )
-            self._states |= {_key(prompt): (cached, i, 0) for i, prompt in enumerate(new)}
+            self._states |= {prompt.key: (cached, i, 0) for i, prompt in enumerate(new)}
 
     def card(self) -> Card:
         kept = asdict(self.settings) | {"backbone": Path(self.settings.backbone).name}
@@ -154,7 +154,7 @@ class Fit:
         return self._cache.has_room(tokens * self._model.backbone.config.hidden_size)
 
     def _cached_states(self, prompt: Prompt) -> Tensor | None:
-        if (found := self._states.get(_key(prompt))) is None:
+        if (found := self._states.get(prompt.key)) is None:
             return None
         cached, index, skipped = found
         return cached[index][skipped:].view(len(prompt.ids), -1)
@@ -172,7 +172,7 @@ class Fit:
         digest = blake2b(f"{self._start_id} {plan}".encode(), digest_size=8)
         for examples in parts:
             for prompt, labels in zip(examples.prompts, examples.labels, strict=True):
-                digest.update(_key(prompt) + repr(sorted(labels)).encode())
+                digest.update(prompt.key + repr(sorted(labels)).encode())
         return digest.hexdigest()
 
 
@@ -194,13 +194,9 @@ def _types_of(mentions: Sequence[Mention]) -> set[str]:
     return {name for mention in mentions for name in mention.labels}
 
 
-def _key(prompt: Prompt) -> bytes:
-    return blake2b(prompt.ids.tobytes() + prompt.roles.tobytes(), digest_size=12).digest()
-
-
 def _digest(model: CoPredictor, extra: str) -> str:
     """Tells backbones apart by a sample of every weight."""
     digest = blake2b(extra.encode(), digest_size=8)
     for weight in model.backbone.parameters():
-        digest.update(weight.detach().flatten()[::1009].contiguous().numpy())
+        digest.update(weight.detach().flatten()[::1009].numpy().tobytes())
     return digest.hexdigest()

@@ -65,7 +65,7 @@ def as_tensors(prompts: Sequence[Prompt], batch: Sequence[int], device: Device) 
 
 def load_weights(folder: Path, card: Card) -> CoPredictor:
     """The saved model in fp32, on the CPU."""
-    backbone = build_backbone(card.backbone).float()  # type: ignore[call-arg]
+    backbone = build_backbone(card.backbone).float()
     model = CoPredictor(backbone, len(card.types), card.template.masks, card.frozen)
     load_model(model, folder / TORCH_WEIGHTS)
     return model.eval().requires_grad_(False)

@@ -51,8 +51,9 @@ def as_terminal(verdict: Verdict) -> Iterator[bytes]:
 
 
 def as_jsonl(verdict: Verdict) -> Iterator[bytes]:
-    lines = (*verdict.findings, *filter(None, [verdict.estimate]))
-    return (dump_line(line.as_json()) for line in lines)
+    yield from (dump_line(finding.as_json()) for finding in verdict.findings)
+    if verdict.estimate:
+        yield dump_line(verdict.estimate.as_json())
 
 
 def as_junit(verdict: Verdict) -> Iterator[bytes]:
