@@ -59,6 +59,7 @@ class Dataset:
     eps: float
     """Table 6's margin for these labels."""
     dev: str | None = None
+    epochs: int = 1
     data: Path = Path()
     work: Path = Path()
 
@@ -72,7 +73,9 @@ class Dataset:
         types = sorted(
             {name for stem in files for m in mentions(self.file(stem)) for name in m.labels}
         )
-        return Settings(types=dict.fromkeys(types) or None, cache=str(self.work / "cache"))
+        return Settings(
+            epochs=self.epochs, types=dict.fromkeys(types) or None, cache=str(self.work / "cache")
+        )
 
     def labels(self, case: Row, seed: int) -> Path:
         if case.correct is None:
@@ -85,6 +88,8 @@ class Dataset:
             cppt(
                 "score",
                 self.file(self.train),
+                "--epochs",
+                self.epochs,
                 "--seed",
                 seed,
                 "--cache",
@@ -117,7 +122,7 @@ class Dataset:
 DATASETS = [
     Dataset("figer", "train-chatgpt", "test", eps=0.5),
     Dataset("ontonotes", "train-chatgpt", "dev", eps=0.3),
-    Dataset("ultrafine", "train", "test", eps=0.8, dev="dev"),
+    Dataset("ultrafine", "train", "test", eps=0.8, dev="dev", epochs=3),
 ]
 FIGURES = ("strict_accuracy", "macro_precision", "macro_recall", "macro_f1", "micro_f1")
 
@@ -130,10 +135,16 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=names, default=names)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--epochs", type=int, help="default: 1, and 3 for Ultra-Fine")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     for dataset in (d for d in DATASETS if d.name in arguments.sets):
-        dataset = replace(dataset, data=arguments.data, work=arguments.work)
+        dataset = replace(
+            dataset,
+            epochs=arguments.epochs or dataset.epochs,
+            data=arguments.data,
+            work=arguments.work,
+        )
         header(dataset.name, *FIGURES, "divergent mentions by epoch")
         for name in arguments.rows:
             if ROWS[name].authors and not dataset.labels(ROWS[name], 0).exists():

@@ -36,6 +36,12 @@ def test_the_map_keeps_clusters_apart():
     assert (groups[distances.argmin(1)] == groups).all()
 
 
+def test_corrected_and_rescored_records_are_reviewed_as_they_stand(model, scored):
+    rescored = cppt("score", "--model", model, stdin=cppt("correct", stdin=scored).out)
+    queue = succeeded(cppt("review", "--format", "jsonl", stdin=rescored.out)).records
+    assert all(record["y_str"] == rescored.records[record["id"]]["y_str"] for record in queue)
+
+
 def test_the_queue_as_records(scored, noisy):
     for source in (scored, cppt("correct", stdin=scored).out):
         queue = succeeded(cppt("review", "-n", 30, "--format", "jsonl", stdin=source)).records

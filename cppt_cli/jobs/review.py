@@ -4,13 +4,14 @@ import random
 from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from cppt_cli.denoise.health import Health
 from cppt_cli.denoise.margins import Margins
 from cppt_cli.denoise.model import Model
 from cppt_cli.denoise.monitor import Monitor
-from cppt_cli.denoise.notes import StaleScores
+from cppt_cli.denoise.notes import Scored, StaleScores
 from cppt_cli.denoise.projection import tsne
 from cppt_cli.denoise.queue import Queue, Reservoir, worth
 from cppt_cli.denoise.rules import Labels, Rule
@@ -27,17 +28,21 @@ def review(
     records: Iterable[Record], source: Source, size: int, seed: int, monitor: Monitor
 ) -> Review:
     """`records` are scored or corrected, unless `source` has a model."""
-    try:
-        with scores_for(records, source, monitor) as scores:
-            rule = Rule()
-            entries = (
-                Entry(record, mention, note, rule.labels(mention, note))
-                for record, notes in scores.stream
-                for mention, note in zip(record.mentions, notes, strict=True)
-            )
-            return _survey(entries, size, seed, scores.model, monitor)
-    except StaleScores as stale:
-        return _survey(_corrected(records, stale), size, seed, None, monitor)
+    # Scores kept by `correct` are for the original labels; later ones are for the present labels.
+    for restore in (True, False):
+        try:
+            with scores_for(records, replace(source, restore=restore), monitor) as scores:
+                return _survey(_scored(scores.stream), size, seed, scores.model, monitor)
+        except StaleScores as error:
+            stale = error
+    return _survey(_corrected(records, stale), size, seed, None, monitor)
+
+
+def _scored(stream: Iterable[Scored]) -> Iterator[Entry]:
+    rule = Rule()
+    for record, notes in stream:
+        for mention, note in zip(record.mentions, notes, strict=True):
+            yield Entry(record, mention, note, rule.labels(mention, note))
 
 
 def _corrected(records: Iterable[Record], stale: StaleScores) -> Iterator[Entry]:

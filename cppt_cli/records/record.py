@@ -4,7 +4,7 @@ from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cppt_cli.errors import CpptError, InputError
+from cppt_cli.errors import InputError
 from cppt_cli.records import notes as notation
 from cppt_cli.records.exact_json import dump_line
 from cppt_cli.records.mention import Mention
@@ -76,7 +76,10 @@ class Record:
         for index, (mention, names) in enumerate(zip(self.mentions, labels, strict=True)):
             new = tuple(dict.fromkeys(names))
             if mention.single and len(new) > 1:
-                raise CpptError(f"{self.where}: the record holds one label a span, not {new}.")
+                raise InputError(
+                    f"{self.where}: the record holds one label a span, not {new}. Choose one, or "
+                    "use `cppt convert --to spans`."
+                )
             if new != mention.labels:
                 changes[index] = new
         return changes
