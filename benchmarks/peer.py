@@ -1,5 +1,7 @@
 """cleanlab on the same backbone: 5-fold logistic regression on unit-length mention vectors."""
 
+import warnings
+
 import numpy as np
 import torch
 from cleanlab import multilabel_classification
@@ -44,6 +46,12 @@ def _out_of_fold(vectors, targets, classes: int) -> np.ndarray:
     return probabilities
 
 
+def _issues(targets, chances) -> np.ndarray:
+    # It warns about every rare type.
+    with warnings.catch_warnings(action="ignore"):
+        return find_label_issues(targets, chances, n_jobs=1)
+
+
 def correct(records, vectors) -> tuple[list[list[str]], np.ndarray]:
     """Flagged labels take the prediction. Returns the labels and a suspicion for each record."""
     given = labels(records)
@@ -52,14 +60,15 @@ def correct(records, vectors) -> tuple[list[list[str]], np.ndarray]:
     if (marked.sum(1) == 1).all():
         targets = marked.argmax(1)
         chances = _out_of_fold(vectors, targets, len(types))
-        flagged = find_label_issues(targets, chances, n_jobs=1)
+        flagged = _issues(targets, chances)[:, None]
         predicted = chances == chances.max(1, keepdims=True)
         quality = get_label_quality_scores(targets, chances)
     else:
         targets = [np.flatnonzero(row).tolist() for row in marked]
         chances = np.stack([_out_of_fold(vectors, c.astype(int), 2)[:, 1] for c in marked.T], 1)
-        flagged = multilabel_classification.filter.find_label_issues(targets, chances, n_jobs=1)
+        columns = zip(marked.T.astype(int), chances.T, strict=True)
+        flagged = np.stack([_issues(c, np.stack([1 - p, p], 1)) for c, p in columns], 1)
         predicted = chances > 0.5
         quality = multilabel_classification.get_label_quality_scores(targets, chances)
-    result = np.where(flagged[:, None], predicted, marked)
+    result = np.where(flagged, predicted, marked)
     return [[types[column] for column in np.flatnonzero(row)] for row in result], 1 - quality

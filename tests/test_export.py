@@ -49,13 +49,14 @@ def test_fp16_is_checked_on_the_calibration_records(tmp_path, model, clean):
 
 
 def test_a_bad_export_is_refused_and_leaves_nothing(tmp_path, model, monkeypatch):
-    def spoil(graph):
+    def spoil(graph, prompts):
         for tensor in graph.graph.initializer:
             if len(tensor.dims) == 2 and tensor.data_type == onnx.TensorProto.FLOAT:
                 values = -onnx.numpy_helper.to_array(tensor)[::-1]
                 tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+        yield graph, 1.0
 
-    monkeypatch.setattr(export, "quantize", spoil)
+    monkeypatch.setattr(export, "quantized", spoil)
     result = cppt("export-onnx", "--model", model, "--out", tmp_path / "o")
     assert (result.code, list(tmp_path.iterdir())) == (3, [])
     assert "refused" in result.err

@@ -27,16 +27,10 @@ class OnnxNetwork:
         import onnxruntime
 
         self._provider = _provider(device, precision, onnxruntime.get_available_providers())
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        options.enable_mem_pattern = False
-        # Without VNNI, x86 would saturate sums of signed 8-bit products.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             with redirect_stdout(StringIO()):
                 self._session: Any = onnxruntime.InferenceSession(
-                    graph, options, providers=[self._provider], enable_fallback=0
+                    graph, session_options(), providers=[self._provider], enable_fallback=0
                 )
         except Exception as error:
             if self._provider == _CPU:
@@ -47,12 +41,27 @@ class OnnxNetwork:
 
     def __call__(self, prompts: Sequence[Prompt]) -> Outputs:
         def run(batch: list[int]) -> Any:
-            ids, roles = stack(prompts, batch)
-            return self._session.run(None, {"ids": ids, "roles": roles})
+            return self._session.run(None, graph_inputs(prompts, batch))
 
         batches = equal_length_batches(prompts, _BATCH_TOKENS[self._provider])
         with ThreadPoolExecutor(usable_cores() if self._provider == _CPU else 1) as workers:
             return in_order(batches, workers.map(run, batches))
+
+
+def session_options() -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.enable_mem_pattern = False
+    # Without VNNI, x86 would saturate sums of signed 8-bit products.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return options
+
+
+def graph_inputs(prompts: Sequence[Prompt], batch: Sequence[int]) -> dict[str, Any]:
+    return dict(zip(("ids", "roles"), stack(prompts, batch), strict=True))
 
 
 def usable_cores() -> int:

@@ -22,7 +22,7 @@ from cppt_cli.errors import CpptError, InputError
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.graph import trace
 from cppt_cli.neural.network import TorchNetwork, load_weights
-from cppt_cli.neural.quantize import quantize
+from cppt_cli.neural.quantize import quantized
 from cppt_cli.records.mention import Mention
 
 PRECISIONS = ("int8", "fp16", "fp32")
@@ -53,13 +53,17 @@ def export(
         expected, torch_rate = _timed(model.network, prompts)
         weights = model.network.model.half() if precision == "fp16" else model.network.model
         graph = trace(weights, prompts[0])
-        if precision == "int8":
-            quantize(graph)
-        onnx.save(graph, draft / folder.ONNX_GRAPH)
-        del graph
-        found, rate = _timed(OnnxNetwork(draft / folder.ONNX_GRAPH, precision, "cpu"), prompts)
-        figures = parity(expected, found)
-        if figures["agreement"] < _LEAST_AGREEMENT or figures["mean_gap"] > _LARGEST_MEAN_GAP:
+        candidates = quantized(graph, prompts) if precision == "int8" else [(graph, 0.0)]
+        for candidate, share in candidates:
+            onnx.save(candidate, file := draft / folder.ONNX_GRAPH)
+            found, rate = _timed(OnnxNetwork(file, precision, "cpu"), prompts)
+            figures = parity(expected, found) | {"int8_share": share}
+            if (
+                figures["agreement"] >= _LEAST_AGREEMENT
+                and figures["mean_gap"] <= _LARGEST_MEAN_GAP
+            ):
+                break
+        else:
             raise CpptError(
                 f"the {precision} export was refused: it makes torch's decisions on "
                 f"{figures['agreement']:.0%} of {len(prompts)} mentions, and its scores differ by "

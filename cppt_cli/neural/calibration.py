@@ -1,0 +1,59 @@
+"""What 8 bits would do to each matrix product, measured on a few prompts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper
+
+from cppt_cli.denoise.linear import Array
+from cppt_cli.denoise.prompt import Prompt
+from cppt_cli.denoise.runtime import graph_inputs, session_options
+
+_PROMPTS = 16
+_OUTLIER = 10
+
+
+def activations(
+    model: onnx.ModelProto, names: Sequence[str], prompts: Sequence[Prompt]
+) -> dict[str, Array]:
+    """[tokens, channels] for each named tensor."""
+    outputs = len(model.graph.output)
+    model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), session_options(), providers=["CPUExecutionProvider"]
+    )
+    del model.graph.output[outputs:]
+    chosen = range(len(prompts))[:: max(len(prompts) // _PROMPTS, 1)][:_PROMPTS]
+    runs = [session.run(names, graph_inputs(prompts, [index])) for index in chosen]
+    return {
+        name: np.vstack([run[at].reshape(-1, run[at].shape[-1]) for run in runs])
+        for at, name in enumerate(names)
+    }
+
+
+def damping(values: Array) -> Array | None:
+    """A factor for each channel, if a few channels dwarf the others.
+
+    Such a channel would leave the rest of its row a handful of levels. Half of its excess, in
+    logarithms, moves into the weights, as in SmoothQuant.
+    """
+    size = np.sqrt(np.square(values).mean(0)) + 1e-12
+    excess = (size / np.median(size)).clip(1)
+    return excess**-0.5 if excess.max() > _OUTLIER else None
+
+
+def steps(values: Array, axis: int) -> Array:
+    return np.abs(values).max(axis, keepdims=True).clip(1e-12) / 127
+
+
+def rounding_error(values: Array, weights: Array) -> float:
+    """The error that 8 bits put into the product, relative to its typical entry."""
+
+    def rounded(matrix: Array, axis: int) -> Array:
+        return (matrix / steps(matrix, axis)).round() * steps(matrix, axis)
+
+    exact = values @ weights
+    error = np.abs(rounded(values, 1) @ rounded(weights, 0) - exact).mean()
+    return float(error / (np.median(np.abs(exact)) + 1e-12))
