@@ -4,9 +4,17 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
+
+# A process inherits its parent's peak memory, so a small one starts and measures the command.
+MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+print(time.perf_counter() - started, peak, file=sys.stderr)
+"""
 
 
 class Run(NamedTuple):
@@ -16,13 +24,14 @@ class Run(NamedTuple):
 
 def cppt(*args, to: Path | None = None) -> Run:
     """Run a whole process, with its stdout in the file `to`."""
-    command = [sys.executable, "-m", "cppt_cli", *map(str, args), "-q"]
-    started = time.perf_counter()
+    command = [sys.executable, "-m", "cppt_cli", *map(str, args)]
     with Path(to or os.devnull).open("wb") as stdout:
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=stdout).pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(command)}")
-    return Run(time.perf_counter() - started, usage.ru_maxrss / 1024)
+        done = subprocess.run(
+            [sys.executable, "-c", MEASURE, *command], stdout=stdout, stderr=subprocess.PIPE
+        )
+    if done.returncode:
+        sys.exit(f"failed: {' '.join(command)}\n{done.stderr.decode()}")
+    return Run(*map(float, done.stderr.split()[-2:]))
 
 
 def read(path: Path) -> list[dict]:

@@ -79,10 +79,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--only-scoring", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         header("Job", "Seconds", "Peak MB", "Recipe's seconds", "Times faster")
-        main_job(arguments.data / "ontonotes" / "train-chatgpt.jsonl", Path(scratch))
+        if not arguments.only_scoring:
+            main_job(arguments.data / "ontonotes" / "train-chatgpt.jsonl", Path(scratch))
         scoring(arguments.data / "figer", arguments.model, Path(scratch))
 
 

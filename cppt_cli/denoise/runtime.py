@@ -9,6 +9,8 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
+from numpy._core._multiarray_umath import __cpu_features__
+
 from cppt_cli.denoise.batching import Outputs, equal_length_batches, in_order, stack
 from cppt_cli.denoise.prompt import Prompt
 from cppt_cli.errors import CpptError, InputError
@@ -16,6 +18,8 @@ from cppt_cli.errors import CpptError, InputError
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 # On a CPU, a batch this small keeps its activations in the cache.
 _BATCH_TOKENS = {_CPU: 256, _CUDA: 16384}
+# On a CPU the fused kernel is slower than the two that it replaces.
+_SLOWER = {_CPU: ["SkipLayerNormFusion"], _CUDA: []}
 _SWAP = "Run: pip uninstall -y onnxruntime onnxruntime-gpu && pip install"
 
 
@@ -30,7 +34,11 @@ class OnnxNetwork:
         try:
             with redirect_stdout(StringIO()):
                 self._session: Any = onnxruntime.InferenceSession(
-                    graph, session_options(), providers=[self._provider], enable_fallback=0
+                    graph,
+                    session_options(),
+                    providers=[self._provider],
+                    enable_fallback=0,
+                    disabled_optimizers=_SLOWER[self._provider],
                 )
         except Exception as error:
             if self._provider == _CPU:
@@ -55,8 +63,9 @@ def session_options() -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_mem_pattern = False
-    # Without VNNI, x86 would saturate sums of signed 8-bit products.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    # Without VNNI, x86 saturates sums of signed 8-bit products. The remedy costs 40% of the speed.
+    if not __cpu_features__.get("AVX512VNNI"):
+        options.add_session_config_entry("session.x64quantprecision", "1")
     return options
 
 
