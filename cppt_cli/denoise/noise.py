@@ -17,7 +17,7 @@ Given = tuple[int, ...]
 """Sorted columns of the types. Empty for a mention without labels."""
 
 KEPT, EXTRA, MISSING, SIBLING, REPLACED, MIXED = range(6)
-_CLEAR_NOISE, _HANDFUL, _LEAST_BOLDNESS = 0.35, 3, 0.01
+_CLEAR_NOISE, _HANDFUL, _LEAST_BOLDNESS = 0.35, 10, 0.01
 
 
 class Verdicts(NamedTuple):

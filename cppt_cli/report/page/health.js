@@ -21,7 +21,7 @@ function fillTable(table, headers, rows, firstNumber) {
 
 function showNoise() {
   const rows = data.noise.map(([name, mentions, rate]) => [name, count(mentions), percent(rate)]);
-  const table = fillTable(byId("noise"), ["given type", "mentions", "wrong, at least"], rows, 1);
+  const table = fillTable(byId("noise"), ["given type", "mentions", "wrong"], rows, 1);
   data.noise.forEach(([, , rate], at) => {
     const cell = table.rows[at + 1].lastChild;
     cell.classList.add("meter");
@@ -30,8 +30,9 @@ function showNoise() {
 }
 
 function showEdits() {
-  const rows = data.edits.map(([given, suggested, mentions]) => [listed(given), listed(suggested), count(mentions)]);
-  if (rows.length) fillTable(byId("edits"), ["given", "suggested", "mentions"], rows, 2);
+  const only = (labels, others) => labels.filter((name) => !others.includes(name)).join(", ");
+  const rows = data.edits.map(([given, suggested, n]) => [only(given, suggested), only(suggested, given), count(n)]);
+  if (rows.length) fillTable(byId("edits"), ["remove", "add", "count"], rows, 2);
   else byId("edits").replaceWith(element("small", {}, "No label is clearly wrong."));
 }
 
