@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cppt_cli import __version__
 from cppt_cli.denoise.batching import Floats
 from cppt_cli.denoise.descriptions import hint_words
 from cppt_cli.denoise.folder import Card
@@ -56,7 +57,7 @@ class Fit:
         self._model = model = CoPredictor(backbone, len(self.types), masks, frozen)
         words = [words or type_words(name) for name, words in self._words.items()]
         model.initialise(self.encoder, [text.replace(",", " ") for text in words], settings.seed)
-        self._start_id = _digest(model, f"{model.frozen} {settings.seed}")
+        self._start_id = _digest(model, f"{__version__} {model.frozen} {settings.seed}")
         model.dropout.p = settings.dropout
         model.choose_trainable()
         self._device.narrow(model.to(self._device.name).eval())
