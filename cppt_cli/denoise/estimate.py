@@ -73,7 +73,7 @@ class Population:
                 possible = ceiling
             else:
                 # Unsampled: the judge's own figure, and no more than in the stratum above.
-                share = self._sums[stratum == level].sum() / max(size, 1)
+                share = min(self._sums[stratum == level].sum() / max(size, 1), ceiling.mean())
                 possible = ceiling * random.random(_DRAWS) ** 3
             value += share * size
             draws += random.binomial(int(size), possible)
