@@ -64,7 +64,8 @@ def make_backbone(folder, family="bert"):
     # Pre-training would have made related words alike.
     for cues, names in CUES.values():
         related = [vocabulary[word] for word in cues + names.split()]
-        model.get_input_embeddings().weight.data[related] += torch.randn(32) * 0.3
+        table = model.get_input_embeddings().weight.data
+        table[related] += torch.randn(table.shape[1]) * 0.3
     model.save_pretrained(folder)
     return folder
 
