@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,9 +53,6 @@ class Template:
     max_length: int
     context: int
     masks: int
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 class PromptEncoder:
