@@ -6,13 +6,13 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
 from types import FrameType
 from typing import NoReturn
 
 import click
 
 from cppt_cli import __version__
+from cppt_cli.cli.lazy import LazyGroup
 from cppt_cli.errors import CpptError
 from cppt_cli.report.terminal import Reporter
 
@@ -26,24 +26,18 @@ COMMANDS = {
     "train": "Fit a model on labelled records and save it.",
     "export-onnx": "Export a model for fast scoring without torch.",
     "eval": "Measure predictions or a model against gold labels.",
+    "label": "Ask an LLM for each mention's types.",
+    "extract": "Annotate text with a trained extractor, or suggest span fixes.",
+    "bias": "Measure and mitigate annotation bias across datasets.",
 }
 
 
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        return import_module(f"cppt_cli.cli.{cmd_name.replace('-', '_')}").command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=LazyGroup,
+    package="cppt_cli.cli",
+    summaries=COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, prog_name="cppt", message="%(prog)s %(version)s")
 def cli() -> None:
     """Find and fix wrong labels in entity-typing and NER data.

@@ -9,11 +9,11 @@ from typing import Any
 from cppt_cli.denoise import folder
 from cppt_cli.denoise.batching import Network
 from cppt_cli.denoise.model import Model
-from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.denoise.runtime import OnnxNetwork
 from cppt_cli.denoise.settings import Settings
 from cppt_cli.denoise.training_data import FEWEST_TO_TRAIN, labelled_mentions, shortfall
 from cppt_cli.errors import InputError
+from cppt_cli.monitor import Monitor
 from cppt_cli.records.record import Record
 
 _CALIBRATION_MENTIONS = 200

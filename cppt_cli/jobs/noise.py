@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from cppt_cli.denoise.gate_noise import NoiseSurvey
-from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.denoise.notes import StaleScores
 from cppt_cli.errors import InputError
 from cppt_cli.jobs.scores import Source, scores_for
+from cppt_cli.monitor import Monitor
 from cppt_cli.records.record import Record
 
 

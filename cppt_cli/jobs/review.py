@@ -10,13 +10,13 @@ from typing import Any
 from cppt_cli.denoise.health import Health
 from cppt_cli.denoise.margins import Margins
 from cppt_cli.denoise.model import Model
-from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.denoise.notes import Scored, StaleScores
 from cppt_cli.denoise.projection import tsne
 from cppt_cli.denoise.queue import Queue, Reservoir, worth
 from cppt_cli.denoise.rules import Labels, Rule
 from cppt_cli.errors import InputError
 from cppt_cli.jobs.scores import Source, scores_for
+from cppt_cli.monitor import Monitor
 from cppt_cli.records.mention import Mention
 from cppt_cli.records.record import Record
 from cppt_cli.report.review import Entry, Point, Review

@@ -10,12 +10,12 @@ from cppt_cli.denoise.audit import Audit, as_checked, untaught
 from cppt_cli.denoise.checks import Check
 from cppt_cli.denoise.lesson import Example
 from cppt_cli.denoise.model import Model
-from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.denoise.notes import Scored, StaleScores, own_scores
 from cppt_cli.denoise.settings import Settings
 from cppt_cli.denoise.training_data import FEWEST_TO_CORRECT, labelled_mentions, shortfall
 from cppt_cli.errors import InputError
 from cppt_cli.jobs.models import open_model
+from cppt_cli.monitor import Monitor
 from cppt_cli.records.mention import Mention
 from cppt_cli.records.record import Record
 

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from cppt_cli.denoise.batching import equal_length_batches
-from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.denoise.prompt import Prompt
+from cppt_cli.monitor import Monitor
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.model import CoPredictor
 from cppt_cli.neural.network import as_tensors

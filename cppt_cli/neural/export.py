@@ -14,11 +14,11 @@ from cppt_cli.denoise import folder
 from cppt_cli.denoise.batching import Floats, Network
 from cppt_cli.denoise.linear import sigmoid
 from cppt_cli.denoise.model import Model
-from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.denoise.probes import probe_mentions
 from cppt_cli.denoise.prompt import Prompt
 from cppt_cli.denoise.runtime import OnnxNetwork
 from cppt_cli.errors import CpptError, InputError
+from cppt_cli.monitor import Monitor
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.graph import trace
 from cppt_cli.neural.network import TorchNetwork, load_weights

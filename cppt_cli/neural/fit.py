@@ -13,10 +13,10 @@ from cppt_cli import __version__
 from cppt_cli.denoise.batching import Floats
 from cppt_cli.denoise.descriptions import hint_words
 from cppt_cli.denoise.folder import Card
-from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.denoise.prompt import Pieces, Prompt
 from cppt_cli.denoise.sampling import held_out, name_groups
 from cppt_cli.denoise.settings import Settings
+from cppt_cli.monitor import Monitor
 from cppt_cli.neural import views
 from cppt_cli.neural.backbone import describe_backbone, load_backbone
 from cppt_cli.neural.cache import Cache, Cached

@@ -10,8 +10,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.errors import CpptError
+from cppt_cli.monitor import Monitor
 from cppt_cli.neural.device import Device
 
 _EVALUATIONS = 4
@@ -38,6 +38,8 @@ class Schedule:
     weight_decay: float
     clip: float
     seed: int
+    warmup: float = 0.0
+    """The share of the steps over which the rate rises, before it falls to zero."""
 
 
 class Loop:
@@ -68,7 +70,8 @@ class Loop:
                 epoch, at = divmod(self._step, per_epoch)
                 if at == 0 or not batches:
                     batches = task.batches(epoch)
-                self._learn(task, batches[at], 1 - self._step / steps)
+                rising = (self._step + 1) / max(self._schedule.warmup * steps, 1)
+                self._learn(task, batches[at], min(rising, 1 - self._step / steps))
                 advance(1)
                 line = None
                 if self._step % interval == 0 or self._step == steps:

@@ -11,10 +11,10 @@ from cppt_cli.denoise.batching import Outputs, window_limit
 from cppt_cli.denoise.judge_fit import RANK, Beliefs, build_judge, fit_beliefs, most_mentions
 from cppt_cli.denoise.linear import principal_components
 from cppt_cli.denoise.model import Model, columns_of
-from cppt_cli.denoise.monitor import Monitor
 from cppt_cli.denoise.sampling import covering_sample
 from cppt_cli.denoise.settings import Settings
 from cppt_cli.denoise.structure import Structure
+from cppt_cli.monitor import Monitor
 from cppt_cli.neural import views
 from cppt_cli.neural.fit import Fit
 from cppt_cli.neural.loop import Line

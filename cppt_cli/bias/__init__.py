@@ -1,0 +1,1 @@
+"""Annotation bias across datasets. Models come in as callables."""

@@ -1,0 +1,1 @@
+"""Asking a language model: the client, the instructions and labelling."""
