@@ -1,1 +1,1 @@
-"""Scores for predicted and corrected labels."""
+"""Scores for predicted and corrected labels, spans and triples, and agreement."""

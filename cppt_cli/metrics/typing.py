@@ -1,7 +1,7 @@
 """The entity-typing scores of Ling and Weld (2012), overall and for each type."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,9 @@ def typing_scores(gold: Labels, predicted: Labels) -> dict[str, float]:
     return scores_of(overlap_tally(gold, predicted))
 
 
-def overlap_tally(gold: Labels, predicted: Labels) -> Tally:
+def overlap_tally(
+    gold: Sequence[Collection[Hashable]], predicted: Sequence[Collection[Hashable]]
+) -> Tally:
     """Columns: the number of gold types, of predicted types, and of types in both."""
     pairs = zip(map(set, gold), map(set, predicted), strict=True)
     rows = ((len(truth), len(guess), len(truth & guess)) for truth, guess in pairs)
@@ -40,8 +42,8 @@ def scores_of(tally: Tally) -> dict[str, float]:
     hits = tally.total(both)
     return {
         "strict_accuracy": ratio(tally.total(exact), tally.mentions),
-        **_with_f1(mean_share(predicted), mean_share(gold), "macro_"),
-        **_with_f1(ratio(hits, tally.total(predicted)), ratio(hits, tally.total(gold)), "micro_"),
+        **with_f1(mean_share(predicted), mean_share(gold), "macro_"),
+        **with_f1(ratio(hits, tally.total(predicted)), ratio(hits, tally.total(gold)), "micro_"),
     }
 
 
@@ -52,10 +54,18 @@ def per_type_scores(gold: Labels, predicted: Labels) -> dict[str, dict[str, floa
         in_gold.update(truth)
         in_predicted.update(guess)
         in_both.update(truth & guess)
+    return type_table(in_gold, in_predicted, in_both)
+
+
+def type_table(
+    gold: Iterable[str], predicted: Iterable[str], both: Iterable[str]
+) -> dict[str, dict[str, float]]:
+    """`per_type_scores` from the types of the gold, the predicted and the right labels."""
+    in_gold, in_predicted, in_both = Counter(gold), Counter(predicted), Counter(both)
     names = sorted(in_gold | in_predicted, key=lambda name: (-in_gold[name], name))
     return {
         name: {
-            **_with_f1(
+            **with_f1(
                 ratio(in_both[name], in_predicted[name]), ratio(in_both[name], in_gold[name])
             ),
             "gold": in_gold[name],
@@ -67,6 +77,6 @@ def per_type_scores(gold: Labels, predicted: Labels) -> dict[str, dict[str, floa
     }
 
 
-def _with_f1(precision: float, recall: float, prefix: str = "") -> dict[str, float]:
+def with_f1(precision: float, recall: float, prefix: str = "") -> dict[str, float]:
     f1 = ratio(2 * precision * recall, precision + recall)
     return {f"{prefix}precision": precision, f"{prefix}recall": recall, f"{prefix}f1": f1}

@@ -20,6 +20,8 @@ from cppt_cli.records.sniff import guess_format
 
 _NOT_JSONL = {
     "json": "a JSON array or indented JSON",
+    "relations": "a relation dataset in its published layout",
+    "gids": "a GIDS file",
     "conll": "a CoNLL file",
     "csv": "a CSV or TSV table",
 }

@@ -1,7 +1,8 @@
 """Between tokens and running text."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 
 Place = tuple[int, int]
@@ -41,3 +42,31 @@ def join_tokens(tokens: Sequence[str], places: Sequence[Place] = ()) -> tuple[st
 def split_words(text: str) -> list[str]:
     """Split at white space and round each CJK character."""
     return text.split() if text.isascii() else _WORD.findall(text)
+
+
+def without_spaces(text: str) -> str:
+    """What two tokenizations of a text have in common."""
+    return "".join(text.split())
+
+
+def mover(old: str, new: str) -> Callable[[Place], Place]:
+    """Carries places over between two texts that differ only in white space."""
+    before, after = ([at for at, c in enumerate(text) if not c.isspace()] for text in (old, new))
+
+    def move(place: Place) -> Place:
+        first, past = (bisect_left(before, edge) for edge in place)
+        return (after[first], after[past - 1] + 1) if first < past else (0, 0)
+
+    return move
+
+
+def occurrences(name: str, text: str) -> list[Place]:
+    """Where `name` stands as whole words; failing that, anywhere. Its spacing may differ."""
+    pattern = r"\s*".join(map(re.escape, name.split()))
+    found = [match.span() for match in re.finditer(pattern, text)] if pattern else []
+    return [at for at in found if not any(_inside_word(text, edge) for edge in at)] or found
+
+
+def _inside_word(text: str, at: int) -> bool:
+    pair = text[at - 1 : at + 1] if at else ""
+    return len(pair) == 2 and pair.isalnum() and not _CJK.search(pair)

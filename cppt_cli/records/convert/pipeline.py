@@ -9,7 +9,7 @@ from typing import Any
 
 from cppt_cli.errors import InputError
 from cppt_cli.records import source
-from cppt_cli.records.convert import label_studio, spacy
+from cppt_cli.records.convert import label_studio, relation_sets, spacy
 from cppt_cli.records.convert.conll import read_conll, write_conll
 from cppt_cli.records.convert.job import Job
 from cppt_cli.records.convert.json_array import read_items, write_items
@@ -34,7 +34,13 @@ def _write_json(records: Iterable[Record], job: Job) -> Iterator[bytes]:
     return write_items(objects())
 
 
-_READERS = {"conll": read_conll, "parallel": read_parallel, "csv": read_table, "tsv": read_table}
+_READERS = {
+    "conll": read_conll,
+    "parallel": read_parallel,
+    "csv": read_table,
+    "tsv": read_table,
+    "gids": relation_sets.read_gids,
+}
 _WRITERS: dict[str, Callable[[Iterable[Record], Job], Iterator[bytes]]] = {
     **dict.fromkeys(["jsonl", *RESHAPERS], reshaped_lines),
     "json": _write_json,
@@ -45,7 +51,7 @@ _WRITERS: dict[str, Callable[[Iterable[Record], Job], Iterator[bytes]]] = {
     "csv": write_table,
     "tsv": write_table,
 }
-SOURCES = ("auto", "jsonl", "json", "label-studio", "spacy", *_READERS)
+SOURCES = ("auto", "jsonl", "json", "label-studio", "spacy", *_READERS, *relation_sets.LAYOUTS)
 TARGETS = tuple(_WRITERS)
 _BY_SUFFIX = {".conll": "conll", ".conllu": "conll", ".csv": "csv", ".tsv": "tsv"}
 
@@ -116,6 +122,9 @@ def _json_records(
 
 
 def _from_tool(item: Any, job: Job) -> Any:
+    layout = job.source if job.source in relation_sets.LAYOUTS else relation_sets.layout_of(item)
+    if layout:
+        return relation_sets.from_layout(layout, item, job)
     if spacy.is_example(item):
         return spacy.from_example(item)
     if label_studio.is_task(item):

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
+from typing import Any
 
-from cppt_cli.records import notes
+from cppt_cli.records import notes, triples
 from cppt_cli.records.convert.job import Job
 from cppt_cli.records.convert.sentence import Sentence, Span, whole_sentences
 from cppt_cli.records.exact_json import dump_line
@@ -59,9 +60,17 @@ def _flattened(spans: list[TaggedSpan], job: Job) -> list[TaggedSpan]:
 
 def _record(own: Json, sentence: Sentence, placed: Placed) -> Json:
     data = {**own, **sentence.extra, **own} if sentence.extra else own
+    if triples.KEY in sentence.extra and "tokens" in own:
+        data[triples.KEY] = _triples_on(own["tokens"], sentence)
     if entries := [notes.span_entry(place, span.note) for place, span in placed if span.note]:
         data[notes.KEY] = notes.gather(entries)
     return data
+
+
+def _triples_on(tokens: list[str], sentence: Sentence) -> Any:
+    """Cutting a text into tokens changes its spacing, and with it the triples' offsets."""
+    given = sentence.extra[triples.KEY]
+    return triples.moved(given, sentence.as_text()[0], join_tokens(tokens)[0])
 
 
 def to_mentions(sentence: Sentence, job: Job) -> list[Json]:
@@ -78,6 +87,8 @@ def to_mentions(sentence: Sentence, job: Job) -> list[Json]:
         }
         if span.extra or sentence.extra:
             own = {**own, **span.extra, **sentence.extra, **own}
+        if triples.KEY in sentence.extra:
+            own[triples.KEY] = _triples_on(tokens, sentence)
         if span.note:
             own[notes.KEY] = notes.without_place(span.note)
         records.append(own)

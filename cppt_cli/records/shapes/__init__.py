@@ -10,6 +10,9 @@ from cppt_cli.records.shapes.text_spans import TextSpans
 from cppt_cli.records.shapes.token_mentions import TokenMentions
 from cppt_cli.records.shapes.token_tags import TokenTags
 
+# Prodigy leaves `spans` out where nothing was marked, and a relation record needs none.
+_IN_PLACE_OF_SPANS = ("answer", "_input_hash", "triples")
+
 
 class Shapes:
     def __init__(self, renamed: Mapping[str, str], tag_names: Sequence[str]) -> None:
@@ -31,10 +34,7 @@ class Shapes:
                 return self.tags
             if first_key(data, fields.tags) and not self._has_spans(data):
                 return self.tags
-        # Prodigy leaves `spans` out where nothing was marked.
-        if fields.text in data and (
-            first_key(data, fields.spans) or "answer" in data or "_input_hash" in data
-        ):
+        if fields.text in data and first_key(data, fields.spans + _IN_PLACE_OF_SPANS):
             return self.spans
         raise self._no_shape(data)
 

@@ -10,7 +10,7 @@ from cppt_cli.records.shapes.base import Json, Labels
 from cppt_cli.records.tokens import Place
 
 _ID_ENDS = ("from_id", "to_id")
-_SPAN_ENDS = ("head_span", "child_span")
+SPAN_ENDS = ("head_span", "child_span")
 
 
 def span_id(span: Any) -> int | str | None:
@@ -51,7 +51,7 @@ def _updated(relation: Json, heirs: Mapping[Any, Any], labels: Mapping[Place, La
     for end in _ID_ENDS:
         if isinstance(new.get(end), int | str):
             new[end] = heirs.get(new[end], new[end])
-    for end in _SPAN_ENDS:
+    for end in SPAN_ENDS:
         copy = new.get(end)
         if isinstance(copy, dict) and "label" in copy:
             for place, names in labels.items():

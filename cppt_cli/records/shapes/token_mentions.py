@@ -7,7 +7,7 @@ from cppt_cli.records.mention import Mention
 from cppt_cli.records.problems import BadRecord, shown
 from cppt_cli.records.shapes.base import Changes, Json, Shape, check_offsets, list_field, missing
 from cppt_cli.records.shapes.one_mention import labels_like
-from cppt_cli.records.tokens import Place, without_surrogates
+from cppt_cli.records.tokens import Place, without_spaces, without_surrogates
 
 
 class TokenMentions(Shape):
@@ -53,7 +53,7 @@ class TokenMentions(Shape):
 
 
 def _check_own_text(own: str, found: str) -> None:
-    if "".join(without_surrogates(own).split()) != "".join(found.split()):
+    if without_spaces(without_surrogates(own)) != without_spaces(found):
         raise BadRecord(
             f"the mention {shown(own)} has offsets that point at {shown(found)}. Count tokens "
             "from 0, with the end exclusive."
