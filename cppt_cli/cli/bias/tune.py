@@ -1,0 +1,51 @@
+"""`cppt bias tune`."""
+
+from pathlib import Path
+
+import click
+
+from cppt_cli.bias.datasets import Sources, Task
+from cppt_cli.bias.lessons import TuningSettings
+from cppt_cli.cli.bias.options import dataset_options
+from cppt_cli.cli.bias.tuning_options import backbone_option, tasks_option, tuning_options
+from cppt_cli.cli.model_options import FOLDER
+from cppt_cli.cli.options import quiet_option
+from cppt_cli.cli.train import _write as write_line
+from cppt_cli.report.terminal import Reporter
+
+
+@click.command("tune")
+@click.option("--out", type=FOLDER, metavar="DIR", required=True, help="The model folder to write.")
+@click.option("--no-rewards", is_flag=True, help="Weigh all records alike, but keep source tags.")
+@click.option("--plain", is_flag=True, help="Plain fine-tuning: no rewards and no source tags.")
+@backbone_option
+@tasks_option
+@tuning_options
+@dataset_options
+@quiet_option
+def command(
+    sources: Sources,
+    out: Path,
+    no_rewards: bool,
+    plain: bool,
+    task: Task | None,
+    sample: int | None,
+    settings: TuningSettings,
+    quiet: bool,
+) -> None:
+    """Tune one generative extractor on datasets from `bias weigh`, by C-RLFT.
+
+    Writes one JSON line an evaluation. If it is interrupted, the same command resumes.
+
+    \b
+    Example:
+      cppt bias tune --out model news=news.weighed.jsonl wiki=wiki.weighed.jsonl
+    """
+    from cppt_cli.jobs.tuning import read_lessons, tune
+    from cppt_cli.report.tuning import show_lessons
+
+    reporter, rewards = Reporter(quiet), not (plain or no_rewards)
+    lessons = read_lessons(sources, task, sample, settings.seed, not plain, rewards)
+    show_lessons(reporter, lessons)
+    tune(lessons, out, settings, reporter, write_line)
+    reporter.say(f"Saved {out}. Without --adapter, `cppt extract` follows {lessons[0].name}.")

@@ -1,0 +1,116 @@
+"""`cppt label`."""
+
+from collections.abc import Collection, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+
+import click
+
+from cppt_cli.cli.llm_options import COUNT, llm_options, setting
+from cppt_cli.cli.options import (
+    input_options,
+    output_option,
+    quiet_option,
+    refuse_to_wipe,
+)
+from cppt_cli.errors import InputError
+from cppt_cli.llm.chat import LlmSettings
+from cppt_cli.llm.selection import Selection
+from cppt_cli.records.inventory import read_types
+from cppt_cli.records.mention import Mention
+from cppt_cli.records.output import open_output
+from cppt_cli.records.stream import ReadOptions, read_records, spooled
+from cppt_cli.report.terminal import Reporter
+
+_MOST_EXAMPLES = 100
+
+
+@click.command("label")
+@click.option(
+    "--types",
+    required=True,
+    metavar="FILE",
+    help="The types, one a line, with their words after ' = '.",
+)
+@llm_options
+@click.option("--examples", metavar="FILE", help="A few labelled records to show the model.")
+@click.option(
+    "--several/--single",
+    default=None,
+    help="Types a mention.  [default: several if the list is nested or long]",
+)
+@setting("--min-frequency", Selection, COUNT, "Skip names that occur fewer times.")
+@click.option("--skip-non-entities", is_flag=True, help='Skip mentions such as "yes" and "...".')
+@setting("--sample", Selection, COUNT, "Label only this many mentions, drawn at random.")
+@click.option("--only-labelled", is_flag=True, help="Leave out records that got no label.")
+@input_options
+@output_option
+@quiet_option
+def command(
+    files: tuple[str, ...],
+    read: ReadOptions,
+    output: str | None,
+    quiet: bool,
+    types: str,
+    llm: LlmSettings,
+    examples: str | None,
+    several: bool | None,
+    min_frequency: int,
+    skip_non_entities: bool,
+    sample: int | None,
+    only_labelled: bool,
+) -> None:
+    """Ask a language model for each mention's types. Mentions need no labels yet.
+
+    Replies are kept, so the same command resumes without paying twice.
+
+    \b
+    Example:
+      cppt label --types types.txt --llm qwen3 --url http://localhost:8000/v1 \\
+        < mentions.jsonl | cppt correct > labelled.jsonl
+    """
+    from cppt_cli.jobs.llm import open_client
+    from cppt_cli.llm.labelling import Tally, label_records
+    from cppt_cli.llm.typing_prompt import TypingPrompt
+    from cppt_cli.llm.unlabelled import with_unlabelled
+    from cppt_cli.report.labelling import show_labelling, showing_usage
+
+    names = read_types(types)
+    prompt = TypingPrompt(names, _read_examples(examples, read, names) if examples else (), several)
+    selection = Selection(min_frequency, skip_non_entities, sample, llm.seed)
+    reporter, tally, lenient = Reporter(quiet), Tally(), replace(read, on_error="keep")
+    source = (
+        spooled(files, lenient)
+        if selection.reads_ahead
+        else nullcontext(read_records(files, lenient))
+    )
+    with open_output(output) as writer, source as records:
+
+        def mentions() -> Iterator[Mention]:
+            return (m for record in with_unlabelled(records, read) for m in record.mentions)
+
+        why_skipped = selection.plan(mentions)
+        with open_client(llm) as client, showing_usage(reporter, client.usage):
+            lines = label_records(
+                with_unlabelled(records, read), why_skipped, prompt, client, tally
+            )
+            with reporter.progress("Labelling", None) as advance:
+                for line, labelled in lines:
+                    if labelled or not only_labelled:
+                        writer.write(line)
+                    advance(1)
+            refuse_to_wipe(output, tally.types.total() if only_labelled else tally.records)
+            show_labelling(reporter, tally)
+
+
+def _read_examples(path: str, read: ReadOptions, types: Collection[str]) -> list[Mention]:
+    from cppt_cli.denoise.training_data import labelled_mentions
+
+    records = read_records([path], replace(read, on_error="stop"))
+    examples = list(labelled_mentions(records, types))
+    if not 0 < len(examples) <= _MOST_EXAMPLES:
+        raise InputError(
+            f"{path}: {len(examples):,} labelled mentions. All go into every request, so give "
+            f"--examples from 1 to {_MOST_EXAMPLES}."
+        )
+    return examples

@@ -1,0 +1,63 @@
+"""Datasets as weighed pairs of question and answer tokens."""
+
+import random
+from dataclasses import replace
+from typing import NamedTuple
+
+from cppt_cli.bias.datasets import hold_out
+from cppt_cli.bias.lessons import Lesson
+from cppt_cli.bias.passages import passages
+from cppt_cli.errors import InputError
+from cppt_cli.monitor import Monitor
+from cppt_cli.neural.generative.extractor import passage_size
+from cppt_cli.neural.generative.language_model import LanguageModel
+from cppt_cli.records.problems import shown
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 200
+_MOST_UNWRITABLE = 0.25
+
+
+class Example(NamedTuple):
+    question: list[int]
+    answer: list[int]
+    weight: float
+    held_out: bool
+
+
+def examples_of(lesson: Lesson, model: LanguageModel, seed: int, monitor: Monitor) -> list[Example]:
+    vocabulary, size = model.vocabulary, passage_size(model, lesson.convention)
+    held = {d.text for d in hold_out(lesson.documents, _HELD_OUT_SHARE, seed, _MOST_HELD_OUT)[1]}
+    asked = lesson.convention.instructions()
+    nicknamed = [replace(one, source=lesson.nickname or one.source) for one in asked]
+    rewards = lesson.rewards or [1.0] * len(lesson.documents)
+    chance, rows, lost = random.Random(seed), [], 0
+    for document, reward in zip(lesson.documents, rewards, strict=True):
+        cuts = passages(document.text, vocabulary.token_starts(document.text), size)
+        parts = [passage.of(document) for passage in cuts]
+        if "relations" in lesson.convention.types:
+            lost += len(set(document.triples).difference(*(part.triples for part in parts)))
+        for part in parts if reward > 0 else ():
+            for instruction in map(chance.choice, zip(asked, nicknamed, strict=True)):
+                pair = instruction.question(part.text), instruction.answer(part)
+                rows.append((*pair, reward, document.text in held))
+    questions = vocabulary.questions([row[0] for row in rows])
+    answers = vocabulary.answers([row[1] for row in rows])
+    _check_writable(lesson.name, answers, vocabulary.frame.unknown)
+    made = [Example(q, a, *row[2:]) for q, a, row in zip(questions, answers, rows, strict=True)]
+    examples = [one for one in made if len(one.question) + len(one.answer) <= model.context]
+    if lost:
+        monitor.say(f"{lesson.name}: {lost:,} triples have ends that no passage holds together.")
+    if overlong := len(made) - len(examples):
+        monitor.say(f"{lesson.name}: {overlong:,} passages have answers too long to be taught.")
+    return examples
+
+
+def _check_writable(name: str, answers: list[list[int]], unknown: int | None) -> None:
+    shortest = min(map(len, answers), default=0)
+    filled = [answer for answer in answers if len(answer) > shortest] or answers
+    unwritable = sum(unknown in answer for answer in filled)
+    if unwritable > _MOST_UNWRITABLE * len(filled):
+        raise InputError(
+            f"{unwritable:,} of {len(filled):,} answers in {shown(name)} have characters that the "
+            "backbone cannot write. Use a --backbone for this language, such as Qwen/Qwen3-0.6B."
+        )

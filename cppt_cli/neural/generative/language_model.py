@@ -1,0 +1,113 @@
+"""One interface to seq2seq and causal models: the loss of an answer, and generation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
+from transformers import GenerationConfig
+
+from cppt_cli.llm.chat import Reply
+from cppt_cli.neural.device import Device
+from cppt_cli.neural.generative.vocabulary import Vocabulary
+
+Ids = Sequence[int]
+
+_IGNORED = -100
+_RELATIVE_POSITIONS = 4096
+"""T5 has no last position, but its memory grows with the square of the length."""
+_GENERATION_TOKENS = {"cpu": 8192, "mps": 8192, "cuda": 32768}
+
+
+def choose_device(wanted: str) -> Device:
+    device = Device.choose(wanted)
+    # T5's activations overflow fp16.
+    return replace(device, dtype=torch.float32) if device.dtype == torch.float16 else device
+
+
+def length_groups(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
+    """Indexes, longest first, in groups that hold at most `tokens` once padded."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    at = 0
+    while at < len(order):
+        rows = max(tokens // lengths[order[at]], 1)
+        yield order[at : at + rows]
+        at += rows
+
+
+class LanguageModel:
+    def __init__(self, network: Any, vocabulary: Vocabulary, device: Device) -> None:
+        self.network, self.vocabulary, self.device = network.to(device.name), vocabulary, device
+        self.seq2seq: bool = network.config.is_encoder_decoder
+        config = network.config.get_text_config()
+        self.context: int = getattr(config, "max_position_embeddings", None) or _RELATIVE_POSITIONS
+        # A checkpoint's own penalties and sampling would spoil the copying of names.
+        network.generation_config = GenerationConfig(
+            eos_token_id=vocabulary.frame.ends,
+            pad_token_id=vocabulary.frame.ends[0],
+            decoder_start_token_id=getattr(network.config, "decoder_start_token_id", None),
+        )
+
+    def answer_losses(self, questions: Sequence[Ids], answers: Sequence[Ids]) -> Tensor:
+        """[rows]: the negative log-likelihood of each answer, summed over its tokens."""
+        if self.seq2seq:
+            labels = self._padded(answers, _IGNORED, "right")
+            shifted = self.network.prepare_decoder_input_ids_from_labels(labels=labels)
+            inputs = self._inputs(questions) | {"decoder_input_ids": shifted}
+            logits = self.network(**inputs, use_cache=False).logits
+        else:
+            # Padded on the left, the answers end together, and only there are logits needed.
+            labels = self._padded(answers, _IGNORED, "left")
+            inputs = self._inputs([[*q, *a[:-1]] for q, a in zip(questions, answers, strict=True)])
+            inputs["position_ids"] = (inputs["attention_mask"].cumsum(1) - 1).clamp(min=0)
+            keep = labels.shape[1]
+            logits = self.network(**inputs, logits_to_keep=keep, use_cache=False).logits[:, -keep:]
+        losses = cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), reduction="none")
+        return losses.view_as(labels).sum(1)
+
+    @torch.inference_mode()
+    def generate(
+        self, questions: Sequence[Ids], limits: Sequence[int], temperature: float = 0.0
+    ) -> list[Reply]:
+        """A reply to each question, of at most its limit in tokens."""
+        self.network.eval()
+        sampling = (
+            {"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}
+        )
+        replies = [Reply("", failure="the prompt is longer than the model's context")] * len(limits)
+        fitting = [at for at, ids in enumerate(questions) if self._room(len(ids)) > 0]
+        lengths = [len(questions[at]) + limits[at] for at in fitting]
+        for group in length_groups(lengths, _GENERATION_TOKENS[self.device.name]):
+            rows = [fitting[at] for at in group]
+            inputs = self._inputs([questions[row] for row in rows])
+            width = inputs["input_ids"].shape[1]
+            most = min(max(limits[row] for row in rows), self._room(width))
+            output = self.network.generate(**inputs, max_new_tokens=most, **sampling)
+            for row, ids in zip(
+                rows, output[:, 1 if self.seq2seq else width :].tolist(), strict=True
+            ):
+                replies[row] = self._reply(ids[: limits[row]], len(questions[row]))
+        return replies
+
+    def _room(self, question: int) -> int:
+        """How long an answer can be."""
+        if self.seq2seq:
+            return self.context - 1 if question <= self.context else 0
+        return self.context - question
+
+    def _reply(self, ids: list[int], asked: int) -> Reply:
+        end = next(
+            (at for at, token in enumerate(ids) if token in self.vocabulary.frame.ends), None
+        )
+        return Reply(self.vocabulary.decode(ids[:end]), asked, len(ids[:end]), cut=end is None)
+
+    def _inputs(self, rows: Sequence[Ids]) -> dict[str, Tensor]:
+        ids = self._padded(rows, -1, "right" if self.seq2seq else "left")
+        return {"input_ids": ids.clamp(min=0), "attention_mask": (ids >= 0).long()}
+
+    def _padded(self, rows: Sequence[Ids], filler: int, side: str) -> Tensor:
+        tensors = [torch.tensor(row) for row in rows]
+        return pad_sequence(tensors, True, filler, side).to(self.device.name)
