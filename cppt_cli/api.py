@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from cppt_cli.denoise.checks import read_checks
+from cppt_cli.denoise.model import Model
 from cppt_cli.denoise.rules import Rule
 from cppt_cli.denoise.settings import Settings
 from cppt_cli.denoise.summary import Summary
 from cppt_cli.errors import InputError
-from cppt_cli.jobs import filters, models
+from cppt_cli.jobs import exports, filters, models
 from cppt_cli.jobs.scores import Source
 from cppt_cli.metrics.alignment import align
 from cppt_cli.metrics.report import evaluation
+from cppt_cli.monitor import Silent
 from cppt_cli.records.record import Record
 from cppt_cli.records.stream import DEFAULTS, ReadOptions, parse_records
-from cppt_cli.report.terminal import Reporter
 
 __all__ = [
     "ReadOptions",
@@ -28,13 +29,14 @@ __all__ = [
     "correct",
     "evaluate",
     "export_onnx",
+    "load",
     "score",
     "train",
 ]
 
 Json = dict[str, Any]
 Folder = str | PathLike[str]
-_SILENT, _SETTINGS = Reporter(quiet=True), Settings()
+_SILENT, _SETTINGS = Silent(), Settings()
 
 
 def train(
@@ -58,17 +60,32 @@ def export_onnx(
     *,
     precision: str = "int8",
     calibrate: Iterable[Json] | None = None,
+    distill: bool = False,
+    student: str = Settings.student,
+    device: str = "auto",
     read: ReadOptions = DEFAULTS,
 ) -> Json:
-    """Export a trained model, and return the figures of its parity and speed."""
+    """Export a trained model, and return the figures of its parity and speed.
+
+    With `distill`, a student learns from the `calibrate` records and is exported in its place.
+    """
     records = None if calibrate is None else parse_records(calibrate, read)
-    return models.export_onnx(Path(model), Path(out), precision, records, _SILENT)
+    if distill:
+        return exports.export_student(
+            Path(model), Path(out), precision, records or (), student, device, _SILENT
+        )
+    return exports.export_onnx(Path(model), Path(out), precision, records, _SILENT)
+
+
+def load(model: Folder | Model, device: str = "auto") -> Model:
+    """Open a model folder once, to pass as `model` to many calls."""
+    return model if isinstance(model, Model) else models.open_model(Path(model), device)
 
 
 def score(
     records: Iterable[Json],
     *,
-    model: Folder | None = None,
+    model: Folder | Model | None = None,
     trusted: Iterable[Json] | None = None,
     save_model: Folder | None = None,
     settings: Settings = _SETTINGS,
@@ -87,7 +104,7 @@ def correct(
     recall: bool = True,
     remove: bool = True,
     keep_scores: bool = False,
-    model: Folder | None = None,
+    model: Folder | Model | None = None,
     trusted: Iterable[Json] | None = None,
     save_model: Folder | None = None,
     settings: Settings = _SETTINGS,
@@ -107,7 +124,7 @@ def evaluate(
     gold: Iterable[Json],
     predicted: Iterable[Json] | None = None,
     *,
-    model: Folder | None = None,
+    model: Folder | Model | None = None,
     before: Iterable[Json] | None = None,
     device: str = "auto",
     read: ReadOptions = DEFAULTS,
@@ -116,7 +133,7 @@ def evaluate(
     if (predicted is None) == (model is None) or (model and before is not None):
         raise InputError("give either predicted records, with or without `before`, or a model.")
     if model:
-        opened = models.open_model(Path(model), device)
+        opened = load(model, device)
         truth, guesses, _ = models.predictions(opened, parse_records(gold, read), _SILENT)
         return evaluation(truth, guesses)
     roles = {"gold": gold, "predicted": predicted, "before": before}
@@ -126,13 +143,14 @@ def evaluate(
 
 def _prepare(
     records: Iterable[Json],
-    model: Folder | None,
+    model: Folder | Model | None,
     trusted: Iterable[Json] | None,
     save_model: Folder | None,
     settings: Settings,
     read: ReadOptions,
 ) -> tuple[Source, Iterable[Record]]:
     checks = None if trusted is None else read_checks(parse_records(trusted, read), "trusted")
-    opened, saved = (Path(name) if name else None for name in (model, save_model))
+    opened = load(model, settings.device) if model else None
+    saved = Path(save_model) if save_model else None
     source, parsed = Source(opened, settings, saved, checks), parse_records(records, read)
     return source, list(parsed) if source.reads_twice else parsed

@@ -11,3 +11,11 @@ class InputError(CpptError):
     """Bad usage or bad input. The message gives the place, the cause and the remedy."""
 
     exit_code = 2
+
+
+class ExportRefused(CpptError):
+    """An export or a student does not score like the model that it came from."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.cause = cause

@@ -57,8 +57,14 @@ def test_a_prediction_never_sees_its_own_group():
 
 
 def test_a_sample_covers_rare_types():
-    labels = [["common"]] * 5000 + [["rare"]] * 3
-    assert set(covering_sample(labels, 100, seed=0)) >= {5000, 5001, 5002}
+    names = ["rare"] * 3 + ["common", "usual"] * 2500 + ["late"]
+    mentions = [Mention(str(at), 0, 1, (name,)) for at, name in enumerate(names)]
+    places, chosen, out_of = covering_sample(iter(mentions), 100, seed=0)
+    assert (len(places), out_of) == (100, 5004)
+    assert set(places) >= {0, 1, 2, 5003}
+    assert chosen == [mentions[place] for place in sorted(places)]
+    assert 2000 < np.mean(places) < 3000
+    assert covering_sample(mentions, 0, seed=0).mentions == mentions
 
 
 @pytest.mark.parametrize("by_suspicion", [False, True])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from cppt_cli.cli.model_options import FOLDER
+from cppt_cli.cli.model_options import FOLDER, device_option, student_option
 from cppt_cli.cli.options import layout_options, quiet_option
 from cppt_cli.records.exact_json import dump_line
 from cppt_cli.records.output import open_output
@@ -23,26 +23,50 @@ from cppt_cli.report.terminal import Reporter
     help="int8 for CPUs, fp16 for GPUs.",
 )
 @click.option("--calibrate", metavar="FILE", help="Compare with torch on these records.")
+@click.option(
+    "--distill", is_flag=True, help="Export a small student that learns from the records."
+)
+@student_option
+@device_option
+@click.argument("files", nargs=-1, type=click.Path(allow_dash=True))
 @layout_options
 @quiet_option
 def command(
-    model: Path, out: Path, precision: str, calibrate: str | None, read: ReadOptions, quiet: bool
+    model: Path,
+    out: Path,
+    precision: str,
+    calibrate: str | None,
+    distill: bool,
+    student: str,
+    device: str,
+    files: tuple[str, ...],
+    read: ReadOptions,
+    quiet: bool,
 ) -> None:
     """Export a model for fast scoring without torch. Writes one JSON line of parity and speed.
 
-    An export whose decisions differ from torch's is refused.
+    An export whose decisions differ from torch's is refused. A student learns from the records
+    in FILES and --calibrate, or else on stdin.
 
     \b
-    Example:
+    Examples:
       cppt export-onnx --model model --out fast --calibrate train.jsonl
+      cppt export-onnx --model model --out small --distill < big.jsonl
     """
-    from cppt_cli.jobs.models import export_onnx
+    from cppt_cli.jobs.exports import export_onnx, export_student
 
-    reporter, records = Reporter(quiet), read_records([calibrate], read) if calibrate else None
-    figures = export_onnx(model, out, precision, records, reporter)
+    reporter, paths = Reporter(quiet), [*files, *filter(None, [calibrate])]
+    if distill:
+        records = read_records(paths, read)
+        figures = export_student(model, out, precision, records, student, device, reporter)
+        verdict = f"against its teacher, its macro F1 is {figures['teacher_f1']:.3f}"
+    else:
+        checks = read_records(paths, read) if paths else None
+        figures = export_onnx(model, out, precision, checks, reporter)
+        verdict = (
+            f"it makes torch's decisions on {figures['agreement']:.1%} of "
+            f"{figures['mentions']:,} mentions"
+        )
     with open_output(None) as stdout:
         stdout.write(dump_line(figures))
-    reporter.say(
-        f"Saved {out}: it makes torch's decisions on {figures['agreement']:.1%} of "
-        f"{figures['mentions']:,} mentions."
-    )
+    reporter.say(f"Saved {out}: {verdict}.")

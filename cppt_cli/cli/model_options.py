@@ -1,6 +1,6 @@
 """Options that say how a model is fitted, and where scores come from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import reduce, wraps
@@ -22,8 +22,12 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 
 
-def _parse_layers(context: click.Context, option: click.Parameter, value: str | None) -> int | None:
-    return None if value is None else 0 if value == "all" else _COUNT(value, option, context)
+def _count_or_all(least: int) -> Callable[[click.Context, click.Parameter, str | None], int | None]:
+    def parse(context: click.Context, option: click.Parameter, value: str | None) -> int | None:
+        count = click.IntRange(min=least)
+        return None if value is None else 0 if value == "all" else count(value, option, context)
+
+    return parse
 
 
 device_option = click.option(
@@ -35,6 +39,13 @@ device_option = click.option(
 )
 model_option = click.option(
     "--model", type=FOLDER, metavar="DIR", help="A folder from `train` or `export-onnx`."
+)
+student_option = click.option(
+    "--student",
+    metavar="NAME|DIR",
+    default=Settings.student,
+    show_default=True,
+    help="The encoder to distil into.",
 )
 trusted_option = click.option(
     "--trusted",
@@ -52,7 +63,7 @@ _FIT_OPTIONS: dict[str, dict[str, Any]] = {
     "preset": {"type": click.Choice(list(PRESETS)), "help": "The paper's settings for a dataset."},
     "layers": {
         "metavar": "N|all",
-        "callback": _parse_layers,
+        "callback": _count_or_all(1),
         "help": "Top layers to train.  [default: 4 on a CPU, all on a GPU]",
     },
     "epochs": {"type": _COUNT, "metavar": "N", "help": "The most epochs.  [default: by size]"},
@@ -68,6 +79,12 @@ _FIT_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "The final weight of labels that the masks diverge on.  [default: 0.1]",
     },
     "context": {"type": _COUNT, "metavar": "N", "help": "Words kept a side.  [default: 12]"},
+    "sample": {
+        "metavar": "N|all",
+        "callback": _count_or_all(100),
+        "help": "Fit on at most N mentions.  [default: all for `train`; else 10,000 on a CPU and "
+        "100,000 on a GPU]",
+    },
     "seed": {"type": click.IntRange(0, 2**31), "metavar": "N", "help": "[default: 0]"},
     "cache": {"metavar": "DIR", "help": "Keep the encoder's work here for fits on the same text."},
 }
@@ -95,6 +112,12 @@ def source_options(command: Command) -> Command:
 
     @model_option
     @click.option("--save-model", type=FOLDER, metavar="DIR", help="Keep the model that is fitted.")
+    @click.option(
+        "--distill/--no-distill",
+        default=None,
+        help="Score with a small student of the fit.  [default: past 200,000 mentions on a CPU]",
+    )
+    @student_option
     @trusted_option
     @fit_options
     @wraps(command)
@@ -104,8 +127,13 @@ def source_options(command: Command) -> Command:
         save_model: Path | None,
         trusted: str | None,
         settings: Settings,
+        distill: bool | None,
+        student: str,
         **rest: Any,
     ) -> Any:
+        if model and distill:
+            raise click.UsageError("--distill shapes a new fit. Use `cppt export-onnx --distill`.")
+        settings = replace(settings, distill=distill, student=student)
         source = source_without_fit(model, trusted, settings.device, rest["read"])
         source = replace(source, settings=settings, save_model=save_model, fit=True)
         return command(*args, source=source, **rest)

@@ -1,20 +1,17 @@
-"""Batches without padding, and the bounded windows that they are drawn from."""
+"""What a network takes and gives, in batches without padding."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cppt_cli.denoise.prompt import Prompt
-from cppt_cli.records.record import Record
 
 Floats = NDArray[np.float32]
-
-_FIRST_WINDOW, _LARGEST_WINDOW = 64, 4096
-_WINDOW_BYTES = 32 * 2**20
-_WINDOW_CELLS = 4_000_000
 
 
 class Outputs(NamedTuple):
@@ -24,8 +21,18 @@ class Outputs(NamedTuple):
     """[mentions, width]: the mention's vector, then [PMASK]'s."""
 
 
-class Network(Protocol):
-    def __call__(self, prompts: Sequence[Prompt]) -> Outputs: ...
+Start = Callable[[Sequence[Prompt]], Callable[[], Outputs]]
+"""Starts the prompts on other threads, and gives a function that waits for their outputs."""
+
+
+class Network(ABC):
+    @abstractmethod
+    def running(self) -> AbstractContextManager[Start]:
+        """Work that is unfinished when the block ends is dropped."""
+
+    def __call__(self, prompts: Sequence[Prompt]) -> Outputs:
+        with self.running() as start:
+            return start(prompts)()
 
 
 def equal_length_batches(prompts: Sequence[Prompt], tokens: int) -> list[list[int]]:
@@ -54,23 +61,3 @@ def stack(prompts: Sequence[Prompt], batch: Sequence[int]) -> tuple[NDArray[np.i
 def in_order(batches: Sequence[Sequence[int]], results: Iterable[Sequence[Floats]]) -> Outputs:
     order = np.argsort(np.concatenate(batches))
     return Outputs(*(np.concatenate(part)[order] for part in zip(*results, strict=True)))
-
-
-def window_limit(types: int) -> int:
-    """How many mentions are scored together; fewer when each has very many scores."""
-    return max(min(_LARGEST_WINDOW, _WINDOW_CELLS // types), _FIRST_WINDOW)
-
-
-def windows(records: Iterable[Record], limit: int) -> Iterator[list[Record]]:
-    """Runs of records. They start short, so that the first lines come out soon."""
-    window: list[Record] = []
-    size, mentions, length = _FIRST_WINDOW, 0, 0
-    for record in records:
-        window.append(record)
-        mentions += len(record.mentions) or 1
-        length += len(record.raw or b"")
-        if mentions >= size or length >= _WINDOW_BYTES:
-            yield window
-            window, size, mentions, length = [], min(size * 8, limit), 0, 0
-    if window:
-        yield window

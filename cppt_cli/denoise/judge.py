@@ -1,7 +1,7 @@
 """The judge: how likely each type is right, on evidence that memorisation has not spoiled."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from safetensors.numpy import save_file
 
 from cppt_cli.denoise.batching import Floats
 from cppt_cli.denoise.linear import Array
-from cppt_cli.denoise.noise import Given, Noise, SetNoise, TypeNoise, Verdicts
-from cppt_cli.denoise.structure import Structure
+from cppt_cli.denoise.noise import Noise, SetNoise, TypeNoise, Verdicts
+from cppt_cli.denoise.structure import Given, Structure
 from cppt_cli.records.mention import Mention
 
 
@@ -41,13 +41,8 @@ class Judge:
     noise: Noise
     tables: Tables
 
-    @cached_property
-    def columns(self) -> dict[str, int]:
-        return {name: column for column, name in enumerate(self.structure.types)}
-
     def given(self, mentions: Sequence[Mention]) -> list[Given]:
-        known = self.columns
-        return [tuple(sorted(known[name] for name in m.labels if name in known)) for m in mentions]
+        return [self.structure.given(mention.labels) for mention in mentions]
 
     def __call__(
         self, mentions: Sequence[Mention], logits: Floats, features: Floats
@@ -84,7 +79,7 @@ class Judge:
     def save(self, file: Path) -> None:
         kept = [field.name for field in fields(self.noise) if field.name != "structure"]
         noise = {name: getattr(self.noise, name) for name in kept}
-        content = orjson.dumps({"structure": self.structure, "noise": noise}).decode()
+        content = orjson.dumps({"structure": asdict(self.structure), "noise": noise}).decode()
         tensors = {name: np.ascontiguousarray(table) for name, table in vars(self.tables).items()}
         save_file(tensors, file, {"judge": content})
 

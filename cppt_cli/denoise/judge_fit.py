@@ -1,6 +1,7 @@
 """Fitting the judge: first on the untouched backbone's views, then for unseen mentions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from cppt_cli.records.mention import Mention
 
 RANK = 768
 _DIMENSIONS = 96
-_PENALTY = 3.0
+_PENALTY, _SHRINK = 3.0, 0.3
 _STORED = 48
 _MOST_MENTIONS, _MOST_CELLS = 30_000, 12_000_000
 _BLEND_PRIOR, _BLEND_STIFFNESS = np.array([0.6, 0.3, 0.0]), np.array([30.0, 30.0, 1.0])
@@ -42,8 +43,7 @@ def fit_beliefs(
     mentions: Sequence[Mention], structure: Structure, components: Floats, hints: Array
 ) -> Beliefs:
     """`hints` has a column for each type of `structure`."""
-    column = {name: index for index, name in enumerate(structure.types)}
-    given = [tuple(sorted(column[name] for name in mention.labels)) for mention in mentions]
+    given = [structure.given(mention.labels) for mention in mentions]
     groups = name_groups(mentions)
     weights = np.bincount(groups)[groups] ** -0.5
     cross_fit, hints = CrossFit(components, groups, weights, _PENALTY), hints - hints.mean(0)
@@ -66,7 +66,7 @@ def build_judge(
     taught = ~np.isin(hashes(beliefs.mentions), hashes(checks))
     taught |= not taught.any()
     scores = np.log(belief + 1e-4) if isinstance(noise, SetNoise) else logit(belief, 1e-4)
-    weights, bias = ridge(features[taught], np.hstack([scores, beliefs.vectors])[taught], 0.3)
+    weights, bias = ridge(features[taught], np.hstack([scores, beliefs.vectors])[taught], _SHRINK)
     vectors, readout = compact(beliefs.vectors[first]), np.vstack([weights, bias])
     tables = Tables(keys, *_sparse(beliefs, first), vectors, readout, _BLEND_PRIOR)
     judge = Judge(beliefs.structure, noise, tables)
@@ -74,11 +74,29 @@ def build_judge(
     return judge
 
 
+def judge_for_student(
+    judge: Judge, mentions: Sequence[Mention], taught: Floats, learnt: Outputs, apart: Array
+) -> Judge:
+    """The same judge, reading a student's features in place of its teacher's, `taught`.
+
+    The student never learnt the mentions that `apart` marks.
+    """
+    readout, rows = judge.tables.readout, np.flatnonzero(~apart)
+    read = taught[rows] @ readout[:-1] + readout[-1]
+    tables = replace(judge.tables, readout=np.vstack(ridge(learnt.features[rows], read, _SHRINK)))
+    student = replace(judge, tables=tables)
+    held = np.flatnonzero(apart).tolist()
+    if known := [row for row in held if judge.structure.given(mentions[row].labels)]:
+        checks = [mentions[row] for row in known]
+        tables.blend = _fit_blend(student, checks, Outputs(*(part[known] for part in learnt)))
+    return student
+
+
 def _sparse(beliefs: Beliefs, rows: Array) -> tuple[Array, Array]:
     """The largest beliefs and those that bear on the given labels; one mean for the rest."""
-    column = {name: index for index, name in enumerate(beliefs.structure.types)}
-    belief = beliefs.belief[rows]
-    given = indicator([[column[n] for n in beliefs.mentions[i].labels] for i in rows], len(column))
+    structure, belief = beliefs.structure, beliefs.belief[rows]
+    labels = [structure.given(beliefs.mentions[row].labels) for row in rows]
+    given = indicator(labels, len(structure.types))
     inside = beliefs.noise.from_types(1 - given) == 0
     width = min(_STORED, belief.shape[1])
     likeliest = np.argpartition(-(belief + inside), width - 1, 1)[:, :width]
@@ -88,9 +106,11 @@ def _sparse(beliefs: Beliefs, rows: Array) -> tuple[Array, Array]:
 
 
 def _fit_blend(judge: Judge, checks: Sequence[Mention], outputs: Outputs) -> Array:
-    noise, blend, given = judge.noise, _BLEND_PRIOR, judge.given(checks)
+    """It starts from the judge's present blend, and stays near it if the checks are few."""
+    noise, given = judge.noise, judge.given(checks)
+    blend = prior = judge.tables.blend
     cues, _ = judge.unseen_cues(*outputs)
-    marked = indicator(given, len(judge.columns))
+    marked = indicator(given, len(judge.structure.types))
     for _ in range(12):
         belief = noise.belief(cues @ blend)
         if isinstance(noise, TypeNoise):
@@ -100,5 +120,5 @@ def _fit_blend(judge: Judge, checks: Sequence[Mention], outputs: Outputs) -> Arr
             targets = np.stack([1 - right, right], 1) * counts[:, None]
         else:
             choices, targets = cues, noise.classes_given(belief, given)[0]
-        blend = improve_choice(choices, targets, blend, _BLEND_PRIOR, _BLEND_STIFFNESS)
+        blend = improve_choice(choices, targets, blend, prior, _BLEND_STIFFNESS)
     return blend

@@ -1,28 +1,27 @@
 """A fitted model, whichever runtime it uses: it scores and predicts for streams of records."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from cppt_cli.denoise import folder
-from cppt_cli.denoise.batching import Network, Outputs, window_limit, windows
+from cppt_cli.denoise.batching import Network, Outputs, Start
 from cppt_cli.denoise.judge import Judge
 from cppt_cli.denoise.linear import Array, sigmoid
 from cppt_cli.denoise.notes import FORMAT, Note, Scored, fingerprint, rounded
 from cppt_cli.denoise.predictions import predicted_types
 from cppt_cli.denoise.prompt import PromptEncoder
 from cppt_cli.denoise.settings import DEFAULT_EPS
+from cppt_cli.denoise.streaming import Pending, streamed, window_limit
 from cppt_cli.errors import InputError
+from cppt_cli.monitor import Monitor
 from cppt_cli.records.mention import Mention
 from cppt_cli.records.record import Record
-
-Result = TypeVar("Result")
 
 _PLAUSIBLE, _MOST_PLAUSIBLE = 0.02, 5
 
@@ -36,37 +35,55 @@ class Model:
     """None for the one-mask baseline."""
 
     def outputs(self, mentions: Sequence[Mention]) -> Outputs:
+        with self.network.running() as start:
+            return self._start(start, mentions)()
+
+    def all_outputs(self, mentions: Sequence[Mention], title: str, monitor: Monitor) -> Outputs:
+        size, parts = window_limit(len(self.card.types)), []
+        with monitor.progress(title, len(mentions)) as advance:
+            for at in range(0, len(mentions), size):
+                parts.append(self.outputs(mentions[at : at + size]))
+                advance(len(parts[-1].logits))
+        return Outputs(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def judged(self, outputs: Outputs) -> Outputs:
+        """Without the types that no training mention had."""
+        return Outputs(outputs.logits[:, :, self._judged_columns], outputs.features)
+
+    def notes(self, mentions: Sequence[Mention]) -> list[Note]:
+        return self._notes(mentions, self.outputs(mentions))
+
+    def score(self, records: Iterable[Record]) -> Generator[Scored, None, None]:
+        self.two_mask_judge()
+        return self._stream(records, self._notes)
+
+    def predict(self, records: Iterable[Record]) -> Iterator[tuple[Record, list[list[str]]]]:
+        return self._stream(
+            records, lambda _, found: predicted_types(found.logits, self.card.types)
+        )
+
+    def _stream(
+        self, records: Iterable[Record], finish: Callable[[Sequence[Mention], Outputs], list[Any]]
+    ) -> Generator[tuple[Record, list[Any]], None, None]:
+        def begin(mentions: Sequence[Mention]) -> Pending:
+            outputs = self._start(start, mentions)
+            return lambda: finish(mentions, outputs())
+
+        with self.network.running() as start:
+            yield from streamed(records, begin, window_limit(len(self.card.types)))
+
+    def _start(self, start: Start, mentions: Sequence[Mention]) -> Callable[[], Outputs]:
         """Mentions that give the same prompt are run once."""
         prompts = self.encoder.encode(mentions)
         keys = [prompt.key for prompt in prompts]
         distinct = dict(zip(keys, prompts, strict=True))
         row = {key: index for index, key in enumerate(distinct)}
-        rows = [row[key] for key in keys]
-        return Outputs(*(part[rows] for part in self.network(list(distinct.values()))))
+        rows, outputs = [row[key] for key in keys], start(list(distinct.values()))
+        return lambda: Outputs(*(part[rows] for part in outputs()))
 
-    def predict(self, mentions: Sequence[Mention]) -> list[list[str]]:
-        return predicted_types(self.outputs(mentions).logits, self.card.types)
-
-    def score(self, records: Iterable[Record]) -> Iterator[Scored]:
-        self._two_mask_judge()
-        return self.apply(self.notes, records)
-
-    def apply(
-        self, work: Callable[[Sequence[Mention]], Sequence[Result]], records: Iterable[Record]
-    ) -> Iterator[tuple[Record, list[Result]]]:
-        """Each record with what `work` gives for its mentions, a bounded window at a time."""
-        limit = window_limit(len(self.card.types))
-        for window in windows(records, limit):
-            mentions = [mention for record in window for mention in record.mentions]
-            parts = (mentions[at : at + 2 * limit] for at in range(0, len(mentions), 2 * limit))
-            results = (result for part in parts for result in work(part))
-            for record in window:
-                yield record, list(islice(results, len(record.mentions)))
-
-    def notes(self, mentions: Sequence[Mention]) -> list[Note]:
-        judge = self._two_mask_judge()
-        logits, features = self.outputs(mentions)
-        logits = logits[:, :, self._judged_columns]
+    def _notes(self, mentions: Sequence[Mention], outputs: Outputs) -> list[Note]:
+        judge = self.two_mask_judge()
+        logits, features = self.judged(outputs)
         verdicts, vectors = judge(mentions, logits, features)
         masks = sigmoid(logits.astype(float)).round(4)
         listed = _plausible(np.maximum(verdicts.belief, verdicts.posterior))
@@ -88,7 +105,7 @@ class Model:
         vector: Array,
     ) -> Note:
         types, parents = judge.structure.types, judge.structure.parents
-        unknown = [name for name in mention.labels if name not in judge.columns]
+        unknown = [name for name in mention.labels if name not in judge.structure.columns]
         names = {types[column] for column in np.flatnonzero(listed)}
         names |= set(mention.labels).difference(unknown)
         names |= {parent for name in names for parent in parents.get(name, ())}
@@ -108,16 +125,16 @@ class Model:
                 "belief": rounded(float(belief[column])),
                 "posterior": rounded(float(posterior[column])),
             }
-            for column in sorted(judge.columns[name] for name in names)
+            for column in sorted(judge.structure.columns[name] for name in names)
         }
         note["vector"] = b64encode(vector.tobytes()).decode()
         return note | {"fit": fit, "fingerprint": fingerprint(mention, self.card.id)}
 
     @cached_property
     def _judged_columns(self) -> list[int]:
-        return columns_of(self._two_mask_judge().structure.types, self.card.types)
+        return columns_of(self.two_mask_judge().structure.types, self.card.types)
 
-    def _two_mask_judge(self) -> Judge:
+    def two_mask_judge(self) -> Judge:
         if self.judge is None:
             raise InputError(
                 "this model is the one-mask baseline, which serves `cppt eval` only. "

@@ -11,10 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cppt_cli.denoise.linear import Array, sigmoid, softmax
-from cppt_cli.denoise.structure import Structure
-
-Given = tuple[int, ...]
-"""Sorted columns of the types. Empty for a mention without labels."""
+from cppt_cli.denoise.structure import Given, Structure
 
 KEPT, EXTRA, MISSING, SIBLING, REPLACED, MIXED = range(6)
 _CLEAR_NOISE, _HANDFUL, _LEAST_BOLDNESS = 0.35, 10, 0.01
@@ -93,9 +90,8 @@ class SetNoise:
     @cached_property
     def ancestry(self) -> Array:
         """[type, ancestor]"""
-        column = {name: index for index, name in enumerate(self.structure.types)}
-        parents = ([column[p] for p in self.structure.parents.get(name, ())] for name in column)
-        return indicator(list(parents), len(column))
+        types, parents = self.structure.types, self.structure.parents
+        return indicator([self.structure.given(parents.get(t, ())) for t in types], len(types))
 
     def leaves(self, sets: Array) -> Array:
         return sets * (sets @ self.ancestry == 0)

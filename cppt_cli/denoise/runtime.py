@@ -1,9 +1,10 @@
 """The ONNX runtime. It imports neither torch nor transformers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from importlib import metadata
 from io import StringIO
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 from numpy._core._multiarray_umath import __cpu_features__
 
-from cppt_cli.denoise.batching import Outputs, equal_length_batches, in_order, stack
+from cppt_cli.denoise.batching import Network, Outputs, Start, equal_length_batches, in_order, stack
 from cppt_cli.denoise.prompt import Prompt
 from cppt_cli.errors import CpptError, InputError
 
@@ -23,7 +24,7 @@ _SLOWER = {_CPU: ["SkipLayerNormFusion"], _CUDA: []}
 _SWAP = "Run: pip uninstall -y onnxruntime onnxruntime-gpu && pip install"
 
 
-class OnnxNetwork:
+class OnnxNetwork(Network):
     """Runs one batch on each core, which is quicker than sharing each batch between them."""
 
     def __init__(self, graph: Path, precision: str, device: str = "auto") -> None:
@@ -47,13 +48,20 @@ class OnnxNetwork:
         if self._provider not in self._session.get_providers():
             raise _cuda_failed("its libraries did not load")
 
-    def __call__(self, prompts: Sequence[Prompt]) -> Outputs:
-        def run(batch: list[int]) -> Any:
+    @contextmanager
+    def running(self) -> Iterator[Start]:
+        def run(prompts: Sequence[Prompt], batch: list[int]) -> Any:
             return self._session.run(None, graph_inputs(prompts, batch))
 
-        batches = equal_length_batches(prompts, _BATCH_TOKENS[self._provider])
-        with ThreadPoolExecutor(usable_cores() if self._provider == _CPU else 1) as workers:
-            return in_order(batches, workers.map(run, batches))
+        def start(prompts: Sequence[Prompt]) -> Callable[[], Outputs]:
+            batches = equal_length_batches(prompts, _BATCH_TOKENS[self._provider])
+            return partial(in_order, batches, pool.map(partial(run, prompts), batches))
+
+        pool = ThreadPoolExecutor(usable_cores() if self._provider == _CPU else 1)
+        try:
+            yield start
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def session_options() -> Any:

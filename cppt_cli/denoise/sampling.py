@@ -1,7 +1,10 @@
 """Which mentions are held out of a fit, and which stand in for a file that is too large."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from random import Random
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +12,11 @@ from numpy.typing import NDArray
 from cppt_cli.records.mention import Mention
 
 Indexes = NDArray[np.intp]
+_Drawn = tuple[float, int, Mention]
+"""A random lot, a place in the stream, and the mention there."""
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.05, 48, 2000
-_KEPT_PER_TYPE = 20
+_KEPT_PER_TYPE = 10
 
 
 def name_groups(mentions: Sequence[Mention]) -> Indexes:
@@ -31,15 +36,41 @@ def held_out(groups: Indexes, seed: int) -> NDArray[np.bool_]:
     return chosen
 
 
-def covering_sample(labels: Sequence[Sequence[str]], size: int, seed: int) -> Indexes:
-    """A random sample, in order, that first takes a few mentions of every type."""
-    if len(labels) <= size:
-        return np.arange(len(labels))
-    order = np.random.default_rng(seed).permutation(len(labels))
+class Sample(NamedTuple):
+    places: list[int]
+    """Where each mention stood in the stream, in rising order."""
+    mentions: list[Mention]
+    out_of: int
+
+
+def covering_sample(mentions: Iterable[Mention], size: int, seed: int) -> Sample:
+    """A random sample of a stream. Up to half of it goes to a few mentions of every type.
+
+    A `size` of 0 takes every mention.
+    """
+    size = size or sys.maxsize
+    draw, limit, count = Random(seed).random, 2 * size, 0
+    pool: list[_Drawn] = []
+    for count, mention in enumerate(mentions, 1):
+        pool.append((draw(), count - 1, mention))
+        if len(pool) > limit:
+            ranks = _ranks(pool)
+            pool = [d for at, d in enumerate(pool) if at < size or ranks[at] < _KEPT_PER_TYPE]
+            limit = 2 * len(pool)
+    ranks = _ranks(pool)
+    covering = set(sorted(range(len(pool)), key=ranks.__getitem__)[: size // 2])
+    chosen = sorted(range(len(pool)), key=lambda at: at not in covering)[:size]
+    kept = sorted(pool[at][1:] for at in chosen)
+    return Sample([place for place, _ in kept], [mention for _, mention in kept], count)
+
+
+def _ranks(pool: list[_Drawn]) -> list[int]:
+    """Sorts the pool by lot. A rank counts the earlier mentions of a mention's rarest type."""
+    pool.sort()
     seen: dict[str, int] = defaultdict(int)
-    rank = np.empty(len(labels), int)
-    for position, index in enumerate(order.tolist()):
-        rank[position] = min(_KEPT_PER_TYPE, *(seen[name] for name in labels[index]))
-        for name in labels[index]:
+    ranks = []
+    for _, _, mention in pool:
+        ranks.append(min([_KEPT_PER_TYPE, *(seen[name] for name in mention.labels)]))
+        for name in mention.labels:
             seen[name] += 1
-    return np.sort(order[np.argsort(rank, kind="stable")[:size]])
+    return ranks

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from cppt_cli.denoise.linear import Array, CrossFit, improve_choice, softmax, weighted
-from cppt_cli.denoise.noise import KEPT, Given, SetNoise, boldness, habit_key, indicator
+from cppt_cli.denoise.noise import KEPT, SetNoise, boldness, habit_key, indicator
 from cppt_cli.denoise.sampling import Indexes
-from cppt_cli.denoise.structure import Structure
+from cppt_cli.denoise.structure import Given, Structure
 
 _FEWEST_NAMES = 3
 _COVERED = 0.75
@@ -27,16 +27,13 @@ def find_classes(
     structure: Structure, given: Sequence[Given], groups: Indexes
 ) -> list[list[int]] | None:
     """Each type with its parents, and the sets that recur. None if these cover too little."""
-    column = {name: index for index, name in enumerate(structure.types)}
-    classes = {
-        tuple(sorted(column[each] for each in (name, *structure.parents.get(name, ()))))
-        for name in column
-    }
+    families = [structure.family(name) for name in structure.types]
+    classes = set(families)
     names = defaultdict(set)
     for labels, group in zip(given, groups.tolist(), strict=True):
         names[labels].add(group)
     for labels, users in names.items():
-        wanted = {column[p] for t in labels for p in structure.parents.get(structure.types[t], ())}
+        wanted = {relative for column in labels for relative in families[column]}
         if len(users) >= _FEWEST_NAMES and wanted <= set(labels):
             classes.add(labels)
     covered = sum(labels in classes for labels in given) >= _COVERED * len(given)

@@ -43,6 +43,11 @@ class Settings:
     device: str = "auto"
     cache: str | None = None
     """A folder that keeps the encoder's work for later fits on the same text."""
+    sample: int | None = None
+    """The most mentions to fit on; 0 means all."""
+    distill: bool | None = None
+    """Whether a fit's mentions are scored by a student of the model."""
+    student: str = "sentence-transformers/all-MiniLM-L6-v2"
 
     @classmethod
     def of(cls, preset: str | None = None, **given: Any) -> "Settings":

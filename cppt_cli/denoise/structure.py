@@ -1,14 +1,18 @@
 """What a dataset's labels show about how its types go together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cppt_cli.records.inventory import path_parents
 
 # Noise can drop a parent now and then, so a parent by name needs only most of the mentions.
 _PARENT_BY_NAME = 0.8
 _FEWEST_FOR_PARENT_BY_HABIT = 10
+
+Given = tuple[int, ...]
+"""Sorted columns of the types. Empty for a mention without labels."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,17 @@ class Structure:
     parents: dict[str, list[str]]
     """All the ancestors that the data gives a type."""
     single: bool
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.types)}
+
+    def given(self, labels: Iterable[str]) -> Given:
+        """Unknown types are left out."""
+        return tuple(sorted(self.columns[name] for name in labels if name in self.columns))
+
+    def family(self, name: str) -> Given:
+        return self.given((name, *self.parents.get(name, ())))
 
     @classmethod
     def of(cls, labels: Sequence[Sequence[str]]) -> "Structure":

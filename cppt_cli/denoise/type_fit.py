@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from cppt_cli.denoise.linear import Array, CrossFit, improve_choice, sigmoid, weighted
-from cppt_cli.denoise.noise import Given, TypeNoise, boldness, indicator
+from cppt_cli.denoise.noise import TypeNoise, boldness, indicator
+from cppt_cli.denoise.structure import Given
 
 _LIKELIEST, _RANDOM = 24, 24
 _ROUNDS = 25

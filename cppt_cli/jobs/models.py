@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Iterable
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,12 @@ from cppt_cli.denoise import folder
 from cppt_cli.denoise.batching import Network
 from cppt_cli.denoise.model import Model
 from cppt_cli.denoise.runtime import OnnxNetwork
+from cppt_cli.denoise.sampling import covering_sample
 from cppt_cli.denoise.settings import Settings
 from cppt_cli.denoise.training_data import FEWEST_TO_TRAIN, labelled_mentions, shortfall
 from cppt_cli.errors import InputError
 from cppt_cli.monitor import Monitor
 from cppt_cli.records.record import Record
-
-_CALIBRATION_MENTIONS = 200
 
 
 def open_model(source: Path, device: str) -> Model:
@@ -40,33 +38,25 @@ def train(
 ) -> None:
     """Work in progress stays beside `out` until the model is saved, so a rerun resumes."""
     folder.check_target(out)
-    mentions = labelled_mentions(records, settings.types)
+    labelled = labelled_mentions(records, settings.types)
+    mentions = covering_sample(labelled, settings.sample or 0, settings.seed).mentions
     if reason := shortfall(mentions, FEWEST_TO_TRAIN):
         raise InputError(f"the input is too small to learn from: {reason}. Add labelled records.")
-    checks = labelled_mentions(dev or (), None)
+    checks = list(labelled_mentions(dev or (), None))
     if dev is not None and not checks:
         raise InputError("the --dev records have no labelled mention. Name another file, or none.")
-    from cppt_cli.neural.training import fitted, save
+    from cppt_cli.neural.team import joined
+    from cppt_cli.neural.training import assist, fitted, save
 
     work = out.resolve().with_name(f".{out.resolve().name}.cppt-resume")
-    with fitted(mentions, settings, monitor, checks, report, work) as model:
-        save(model, out)
+    with joined(settings.device) as team:
+        if not team.leads:
+            assist(mentions, settings, checks, team)
+            return
+        with fitted(mentions, settings, monitor, checks, report, work, team) as model:
+            save(model, out)
     shutil.rmtree(work)
     monitor.say(f"Saved {out}: {len(mentions):,} mentions, {len(model.card.types):,} types.")
-
-
-def export_onnx(
-    source: Path, out: Path, precision: str, calibrate: Iterable[Record] | None, monitor: Monitor
-) -> dict[str, Any]:
-    all_mentions = (mention for record in calibrate or () for mention in record.mentions)
-    mentions = list(islice(all_mentions, _CALIBRATION_MENTIONS))
-    if calibrate is not None and not mentions:
-        raise InputError("the --calibrate records have no mention. Name another file, or none.")
-    with folder.reading(source):
-        folder.Card.read(source)
-    from cppt_cli.neural.export import export
-
-    return export(source, out, precision, mentions, monitor)
 
 
 def predictions(
@@ -75,7 +65,7 @@ def predictions(
     """Gold labels, the model's predictions for them, and the number of bad lines skipped."""
     labels, predicted, skipped = [], [], 0
     with monitor.progress("Predicting", None) as advance:
-        for record, guesses in model.apply(model.predict, gold):
+        for record, guesses in model.predict(gold):
             labels += [mention.labels for mention in record.mentions]
             predicted += guesses
             skipped += record.problem is not None

@@ -1,19 +1,18 @@
 """Scores for an input: from a model, from the input itself, or from a fit on it."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cppt_cli.denoise import folder
 from cppt_cli.denoise.audit import Audit, as_checked, untaught
 from cppt_cli.denoise.checks import Check
 from cppt_cli.denoise.lesson import Example
 from cppt_cli.denoise.model import Model
 from cppt_cli.denoise.notes import Scored, StaleScores, own_scores
 from cppt_cli.denoise.settings import Settings
-from cppt_cli.denoise.training_data import FEWEST_TO_CORRECT, labelled_mentions, shortfall
 from cppt_cli.errors import InputError
+from cppt_cli.jobs.fitting import fitted_on
 from cppt_cli.jobs.models import open_model
 from cppt_cli.monitor import Monitor
 from cppt_cli.records.mention import Mention
@@ -26,7 +25,7 @@ Checks = Mapping[bytes, Check]
 class Source:
     """Where scores may come from."""
 
-    model: Path | None = None
+    model: Path | Model | None = None
     settings: Settings = field(default_factory=Settings)
     save_model: Path | None = None
     checks: Checks | None = None
@@ -67,24 +66,28 @@ class _Restored:
 def scores_for(records: Iterable[Record], source: Source, monitor: Monitor) -> Iterator[Scores]:
     """`records` must be readable more than once if `source.reads_twice`."""
     checks = source.checks
-    originals, records = records, _Restored(records) if source.restore else records
+    given = _Restored(records) if source.restore else records
     with ExitStack() as stack:
-        if source.model:
-            model: Model | None = open_model(source.model, source.settings.device)
-        elif own := _own_scores(records, source, monitor):
+        if isinstance(source.model, Model):
+            model, total = source.model, None
+        elif source.model:
+            model, total = open_model(source.model, source.settings.device), None
+        elif own := _own_scores(given, source, monitor):
             yield own
             return
+        elif fit := stack.enter_context(
+            fitted_on(given, source.settings, source.save_model, monitor)
+        ):
+            model, total = fit
         else:
-            model = _fit(records, source, monitor, stack)
-        if model is None:
-            yield Scores(_only_checks(originals, checks or {}, source.restore))
+            yield Scores(_only_checks(zip(records, given, strict=True), checks or {}))
             return
-        stream = model.score(records)
+        stream = stack.enter_context(closing(model.score(given)))
         if checks is None:
-            yield Scores(stream, model=model)
+            yield Scores(stream, total, model=model)
         else:
-            audit = _audit_with(model, records, checks, monitor)
-            yield Scores(audit.apply(stream), audit=audit, model=model)
+            audit = _audit_with(model, given, checks, monitor)
+            yield Scores(audit.apply(stream), total, audit, model)
 
 
 def _own_scores(records: Iterable[Record], source: Source, monitor: Monitor) -> Scores | None:
@@ -115,26 +118,6 @@ def _own_scores(records: Iterable[Record], source: Source, monitor: Monitor) -> 
     return Scores(audit.apply(map(own_scores, records)), total, audit)
 
 
-def _fit(
-    records: Iterable[Record], source: Source, monitor: Monitor, stack: ExitStack
-) -> Model | None:
-    if source.save_model:
-        folder.check_target(source.save_model)
-    mentions = labelled_mentions(records, source.settings.types)
-    if reason := shortfall(mentions, FEWEST_TO_CORRECT):
-        if source.save_model:
-            raise InputError(f"the input is too small to learn from: {reason}. Add records.")
-        monitor.say(f"The input is too small to learn from: {reason}. Nothing is predicted.")
-        return None
-    monitor.say(f"Fitting {source.settings.backbone} on {len(mentions):,} mentions.")
-    from cppt_cli.neural.training import fitted, save
-
-    model = stack.enter_context(fitted(mentions, source.settings, monitor))
-    if source.save_model:
-        save(model, source.save_model)
-    return model
-
-
 def _audit_with(model: Model, records: Iterable[Record], checks: Checks, monitor: Monitor) -> Audit:
     mentions = (mention for record in records for mention in record.mentions)
     found = {key: mention for mention in mentions if (key := mention.key()) in checks}
@@ -157,9 +140,9 @@ def _audit_with(model: Model, records: Iterable[Record], checks: Checks, monitor
     return Audit(checks, examples(list(found.values())), examples(outside))
 
 
-def _only_checks(records: Iterable[Record], checks: Checks, restore: bool) -> Iterator[Scored]:
-    for record in records:
-        restored = record.restored() if restore else record
+def _only_checks(records: Iterable[tuple[Record, Record]], checks: Checks) -> Iterator[Scored]:
+    """Each record comes as it stands and as it would be scored."""
+    for record, restored in records:
         found = [checks.get(mention.key()) for mention in restored.mentions]
         if any(found):
             pairs = zip(restored.mentions, found, strict=True)

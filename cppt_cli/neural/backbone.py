@@ -22,7 +22,10 @@ def silence_libraries() -> None:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 
 
-def load_backbone(name: str, context: int, masks: int) -> tuple[PreTrainedModel, PromptEncoder]:
+def load_backbone(
+    name: str, context: int, masks: int, trained_head: bool = True
+) -> tuple[PreTrainedModel, PromptEncoder]:
+    """Without `trained_head` any encoder will do, and a head that it lacks starts at random."""
     silence_libraries()
     try:
         # A downloaded backbone is used as it is, so that a fit needs no network.
@@ -38,9 +41,9 @@ def load_backbone(name: str, context: int, masks: int) -> tuple[PreTrainedModel,
         cause = str(error).strip().splitlines()[0].rstrip(".")[:200]
         raise InputError(
             f'cannot load the backbone "{name}": {cause}. Check the name and the network, or '
-            "give --backbone a local folder."
+            "give a local folder."
         ) from None
-    if loading["missing_keys"] or tokenizer.mask_token_id is None:
+    if (trained_head and loading["missing_keys"]) or tokenizer.mask_token_id is None:
         raise InputError(
             f'the backbone "{name}" has no masked-language-model head. Use one that has, such as '
             "bert-base-cased."

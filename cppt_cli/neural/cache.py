@@ -19,7 +19,7 @@ from cppt_cli.monitor import Monitor
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.model import CoPredictor
 from cppt_cli.neural.network import as_tensors
-from cppt_cli.neural.workers import mapped
+from cppt_cli.neural.workers import workers
 
 _IN_MEMORY_BYTES = 256 * 2**20
 _STORED = torch.bfloat16
@@ -81,9 +81,9 @@ class Cache(ExitStack):
 
         with (
             self._monitor.progress(title, len(missing)) as advance,
-            mapped(self._model, self._device, work, missing) as results,
+            workers(self._model, self._device) as each,
         ):
-            for batch, values in zip(missing, results, strict=True):
+            for batch, values in zip(missing, each(work, missing), strict=True):
                 file.seek(starts[batch[0]])
                 file.write(values)
                 advance(1)

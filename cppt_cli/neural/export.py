@@ -1,4 +1,4 @@
-"""A torch model folder to an ONNX one, checked against torch before it is kept."""
+"""A torch model to an ONNX folder, checked against torch before it is kept."""
 
 import time
 from collections.abc import Sequence
@@ -14,45 +14,32 @@ from cppt_cli.denoise import folder
 from cppt_cli.denoise.batching import Floats, Network
 from cppt_cli.denoise.linear import sigmoid
 from cppt_cli.denoise.model import Model
-from cppt_cli.denoise.probes import probe_mentions
 from cppt_cli.denoise.prompt import Prompt
 from cppt_cli.denoise.runtime import OnnxNetwork
-from cppt_cli.errors import CpptError, InputError
+from cppt_cli.errors import ExportRefused
 from cppt_cli.monitor import Monitor
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.graph import trace
-from cppt_cli.neural.network import TorchNetwork, load_weights
+from cppt_cli.neural.network import TorchNetwork
 from cppt_cli.neural.quantize import quantized
 from cppt_cli.records.mention import Mention
 
-PRECISIONS = ("int8", "fp16", "fp32")
 # A score this close to one half is a toss-up in torch too, and may fall on either side.
 _TOSS_UP = 0.1
 _LEAST_AGREEMENT, _LARGEST_MEAN_GAP = 0.97, 0.05
 
 
 def export(
-    source: Path, target: Path, precision: str, mentions: Sequence[Mention], monitor: Monitor
+    model: Model, target: Path, precision: str, mentions: Sequence[Mention], monitor: Monitor
 ) -> dict[str, Any]:
-    """Returns the parity and speed figures. Without `mentions`, it checks on built-in probes."""
-    if precision not in PRECISIONS:
-        raise InputError(f'there is no precision "{precision}". Choose {", ".join(PRECISIONS)}.')
-    if source.resolve() == target.resolve():
-        raise InputError(f"{target}: the export would replace its own source. Name another folder.")
-    folder.check_target(target)
-
-    def in_fp32(card: folder.Card) -> TorchNetwork:
-        if card.runtime != "torch":
-            raise InputError(f"{source}: this is an export already. Name the folder from `train`.")
-        return TorchNetwork(load_weights(source, card), Device("cpu", torch.float32), steady=False)
-
-    model = Model.open(source, in_fp32)
+    """Returns the parity and speed figures for `mentions`. `model` is of no use afterwards."""
     assert isinstance(model.network, TorchNetwork)
-    prompts = model.encoder.encode(mentions or probe_mentions())
+    weights = model.network.model.cpu().float().eval().requires_grad_(False)
+    prompts = model.encoder.encode(mentions)
     with monitor.progress("Exporting", None), folder.replacing(target) as draft:
-        expected, torch_rate = _timed(model.network, prompts)
-        weights = model.network.model.half() if precision == "fp16" else model.network.model
-        graph = trace(weights, prompts[0])
+        in_fp32 = TorchNetwork(weights, Device("cpu", torch.float32), steady=False)
+        expected, torch_rate = _timed(in_fp32, prompts)
+        graph = trace(weights.half() if precision == "fp16" else weights, prompts[0])
         candidates = quantized(graph, prompts) if precision == "int8" else [(graph, 0.0)]
         for candidate, share in candidates:
             onnx.save(candidate, file := draft / folder.ONNX_GRAPH)
@@ -64,16 +51,16 @@ def export(
             ):
                 break
         else:
-            raise CpptError(
+            raise ExportRefused(
                 f"the {precision} export was refused: it makes torch's decisions on "
                 f"{figures['agreement']:.0%} of {len(prompts)} mentions, and its scores differ by "
-                f"{figures['mean_gap']:.3f} on average. Try --precision fp32."
+                f"{figures['mean_gap']:.3f} on average.",
+                remedy="Try --precision fp32.",
             )
         card = replace(model.card, runtime=precision, id=f"{model.card.id}-{precision}")
         replace(model, card=card).write_common(draft)
     return {
         "precision": precision,
-        "checked_on": "calibration" if mentions else "probes",
         "mentions": len(prompts),
         **figures,
         "onnx_per_second": round(rate, 1),

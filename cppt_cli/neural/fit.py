@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from hashlib import blake2b
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from cppt_cli.denoise.folder import Card
 from cppt_cli.denoise.prompt import Pieces, Prompt
 from cppt_cli.denoise.sampling import held_out, name_groups
 from cppt_cli.denoise.settings import Settings
+from cppt_cli.errors import InputError
 from cppt_cli.monitor import Monitor
 from cppt_cli.neural import views
 from cppt_cli.neural.backbone import describe_backbone, load_backbone
@@ -24,6 +26,7 @@ from cppt_cli.neural.device import Device
 from cppt_cli.neural.loop import Line, Loop, Schedule
 from cppt_cli.neural.model import CoPredictor
 from cppt_cli.neural.network import TorchNetwork
+from cppt_cli.neural.team import ALONE, Team
 from cppt_cli.neural.tuning import Examples, Tuning
 from cppt_cli.records.inventory import type_words
 from cppt_cli.records.mention import Mention
@@ -94,7 +97,9 @@ class Fit:
             self._states |= {prompt.key: (main, i, own) for i, prompt in enumerate(prompts)}
         return views.gather(model, (main, *others), len(prompts), self._hint_ids())
 
-    def tune(self, dev: Sequence[Mention], report: Callable[[Line], None]) -> Sequence[Mention]:
+    def tune(
+        self, dev: Sequence[Mention], report: Callable[[Line], None], team: Team = ALONE
+    ) -> Sequence[Mention]:
         """Train, and stop at the peak on `dev` or else on held-out mentions. Returns those."""
         settings = self.settings
         train = examples = Examples(self.prompts, [mention.labels for mention in self.mentions])
@@ -105,16 +110,19 @@ class Fit:
         check = Examples(self.encoder.encode(dev), [mention.labels for mention in dev])
         self.remember(self.prompts)
         self.remember(check.prompts)
-        if self._device.name == "cpu":
-            # The fused kernel's backward pass is three times as slow on prompts this short.
-            self._model.backbone.set_attn_implementation("eager")
+        self.network.prepare_to_learn()
         task = Tuning(self.network, self.types, train, check, settings)
         task.start_at_base_rates()
         assert settings.epochs
         schedule = Schedule(settings.epochs, settings.weight_decay, settings.clip, settings.seed)
-        self.id = self._identify(examples, check)
+        self.id = self._identify(team.size, examples, check)
+        if team.from_leader(self.id) != self.id:
+            raise InputError(
+                "the processes read different records or options. Give each the same file by "
+                "name; they cannot share stdin."
+            )
         checkpoint = self._work / f"{self.id}.safetensors" if self._work else None
-        Loop(task.parameter_groups(), schedule, self._device, checkpoint).run(
+        Loop(task.parameter_groups(), schedule, self._device, checkpoint, team).run(
             task, self._monitor, report
         )
         self._device.narrow(self._model.requires_grad_(False))
@@ -131,7 +139,6 @@ class Fit:
             self._states |= {prompt.key: (cached, i, 0) for i, prompt in enumerate(new)}
 
     def card(self) -> Card:
-        kept = asdict(self.settings) | {"backbone": Path(self.settings.backbone).name}
         return Card(
             id=self.id,
             runtime="torch",
@@ -139,9 +146,7 @@ class Fit:
             template=self.encoder.template,
             frozen=self._model.frozen,
             backbone=describe_backbone(self._model.backbone),
-            settings={
-                name: kept[name] for name in kept if name not in ("types", "cache", "device")
-            },
+            settings=_recorded(self.settings),
         )
 
     def _pieces(self, mentions: Sequence[Mention]) -> list[Pieces]:
@@ -168,9 +173,9 @@ class Fit:
             for words in map(hint_words, self._words, self._words.values())
         ]
 
-    def _identify(self, *parts: Examples) -> str:
-        plan = replace(self.settings, backbone="", cache=None, device=self._device.name)
-        digest = blake2b(f"{self._start_id} {plan}".encode(), digest_size=8)
+    def _identify(self, processes: int, *parts: Examples) -> str:
+        plan = (_recorded(replace(self.settings, backbone="")), self._words, self._device.name)
+        digest = blake2b(f"{self._start_id} {plan} {processes}".encode(), digest_size=8)
         for examples in parts:
             for prompt, labels in zip(examples.prompts, examples.labels, strict=True):
                 digest.update(prompt.key + repr(sorted(labels)).encode())
@@ -189,6 +194,13 @@ def _settled(settings: Settings, mentions: Sequence[Mention], device: Device) ->
         epochs=settings.epochs or epochs,
         learning_rate=settings.learning_rate or (1e-4 if layers else 3e-5),
     )
+
+
+def _recorded(settings: Settings) -> dict[str, Any]:
+    """What shapes the weights, without any path."""
+    others = ("types", "cache", "device", "distill", "student")
+    kept = {name: value for name, value in asdict(settings).items() if name not in others}
+    return kept | {"backbone": Path(settings.backbone).name}
 
 
 def _types_of(mentions: Sequence[Mention]) -> set[str]:

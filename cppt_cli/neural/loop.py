@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
@@ -13,10 +14,12 @@ from torch import Tensor, nn
 from cppt_cli.errors import CpptError
 from cppt_cli.monitor import Monitor
 from cppt_cli.neural.device import Device
+from cppt_cli.neural.team import ALONE, Team
 
 _EVALUATIONS = 4
 """At least this many in a run, and one an epoch."""
 _PATIENCE = 2
+_BUCKET_BATCHES = 32
 _CHECKPOINT_SECONDS = 60.0
 
 Line = dict[str, Any]
@@ -42,13 +45,30 @@ class Schedule:
     """The share of the steps over which the rate rises, before it falls to zero."""
 
 
+def length_batches(lengths: Sequence[int], size: int, seed: int, epoch: int) -> list[list[int]]:
+    """Shuffled indexes, with similar lengths together so that little is padding."""
+    random = np.random.default_rng([seed, epoch])
+    order = random.permutation(len(lengths))
+    buckets = np.arange(len(order)) // (size * _BUCKET_BATCHES)
+    order = order[np.lexsort((np.asarray(lengths)[order], buckets))]
+    return [order[at : at + size].tolist() for at in random.permutation(range(0, len(order), size))]
+
+
 class Loop:
-    """Trains `groups`, which are torch parameter groups, and leaves them at the peak."""
+    """Trains `groups`, which are torch parameter groups, and leaves them at the peak.
+
+    In a team, a step averages one batch from each process. A task still counts batches.
+    """
 
     def __init__(
-        self, groups: list[dict[str, Any]], schedule: Schedule, device: Device, file: Path | None
+        self,
+        groups: list[dict[str, Any]],
+        schedule: Schedule,
+        device: Device,
+        file: Path | None,
+        team: Team = ALONE,
     ) -> None:
-        self._schedule, self._device, self._file = schedule, device, file
+        self._schedule, self._device, self._file, self._team = schedule, device, file, team
         self._weights: list[nn.Parameter] = [p for group in groups for p in group["params"]]
         self._rates = [group["lr"] for group in groups]
         self._optimizer = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
@@ -57,11 +77,14 @@ class Loop:
         self._step, self._best, self._misses = 0, float("-inf"), 0
 
     def run(self, task: Task, monitor: Monitor, report: Callable[[Line], None]) -> None:
-        per_epoch = len(task.batches(0))
+        team = self._team
+        per_epoch = -(-len(task.batches(0)) // team.size)
         steps = per_epoch * self._schedule.epochs
         interval = min(-(-steps // _EVALUATIONS), per_epoch)
-        if self._file and self._file.exists():
-            self._restore(load_file(self._file))
+        team.average(self._weights)
+        saved = load_file(self._file) if self._file and self._file.exists() else None
+        if saved := team.from_leader(saved):
+            self._restore(saved)
             monitor.say(f"Resuming at step {self._step:,} of {steps:,}.")
         saved_at = time.monotonic()
         batches: Sequence[Any] = ()
@@ -71,7 +94,8 @@ class Loop:
                 if at == 0 or not batches:
                     batches = task.batches(epoch)
                 rising = (self._step + 1) / max(self._schedule.warmup * steps, 1)
-                self._learn(task, batches[at], min(rising, 1 - self._step / steps))
+                batch = batches[(at * team.size + team.rank) % len(batches)]
+                self._learn(task, batch, min(rising, 1 - self._step / steps))
                 advance(1)
                 line = None
                 if self._step % interval == 0 or self._step == steps:
@@ -87,15 +111,17 @@ class Loop:
                 weight.copy_(kept)
 
     def _learn(self, task: Task, batch: Any, rate_share: float) -> None:
-        # Seeded by step, so that a resumed run draws the same dropout.
-        torch.manual_seed(self._schedule.seed * 1_000_003 + self._step)
+        done = self._step * self._team.size + self._team.rank
+        # Seeded by batch, so that a resumed run draws the same dropout.
+        torch.manual_seed(self._schedule.seed * 1_000_003 + done)
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate * rate_share
         with self._device.autocast():
-            loss = task.loss(batch, self._step)
+            loss = task.loss(batch, done)
         if not loss.isfinite():
             raise CpptError("training diverged. Lower --learning-rate.")
         self._scaler.scale(loss).backward()
+        self._team.average([weight.grad for weight in self._weights if weight.grad is not None])
         self._scaler.unscale_(self._optimizer)
         nn.utils.clip_grad_norm_(self._weights, self._schedule.clip)
         self._scaler.step(self._optimizer)
@@ -104,7 +130,7 @@ class Loop:
         self._step += 1
 
     def _evaluate(self, task: Task) -> Line:
-        score, error, line = task.evaluate(self._step)
+        score, error, line = self._team.from_leader(task.evaluate(self._step * self._team.size))
         # A dip within the noise of the measurement is not a decline, so the later weights win.
         kept = score >= self._best - error
         self._best = max(self._best, score)

@@ -1,25 +1,35 @@
 """Running the torch model on prompts, and its weights on disk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_model, save_file
 from torch import Tensor
 
-from cppt_cli.denoise.batching import Floats, Outputs, equal_length_batches, in_order, stack
+from cppt_cli.denoise.batching import (
+    Floats,
+    Network,
+    Outputs,
+    Start,
+    equal_length_batches,
+    in_order,
+    stack,
+)
 from cppt_cli.denoise.folder import TORCH_WEIGHTS, Card
 from cppt_cli.denoise.prompt import Prompt
 from cppt_cli.neural.backbone import build_backbone
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.model import CoPredictor
-from cppt_cli.neural.workers import mapped
+from cppt_cli.neural.workers import workers
 
 States = Callable[[Prompt], Tensor | None]
 """Looks up the frozen layers' output for a prompt, [length, width]."""
 
 
-class TorchNetwork:
+class TorchNetwork(Network):
     def __init__(
         self, model: CoPredictor, device: Device, states: States | None = None, steady: bool = True
     ) -> None:
@@ -39,17 +49,26 @@ class TorchNetwork:
             states = states.to(self.device.name, torch.float32)
         return model(ids, roles, states, padded)
 
-    def __call__(self, prompts: Sequence[Prompt]) -> Outputs:
-        def work(model: CoPredictor, batch: list[int]) -> list[Floats]:
-            # Kernels round differently at different sizes, so a length always gets one size.
-            rows = self.device.batch_tokens // len(prompts[batch[0]].ids)
-            full = batch + batch[:1] * (rows - len(batch)) if self.steady else batch
-            outputs = self.forward(model, prompts, full)
-            return [part[: len(batch)].float().cpu().numpy() for part in outputs]
+    @contextmanager
+    def running(self) -> Iterator[Start]:
+        def start(prompts: Sequence[Prompt]) -> Callable[[], Outputs]:
+            batches = equal_length_batches(prompts, self.device.batch_tokens)
+            return partial(in_order, batches, each(partial(self._run, prompts), batches))
 
-        batches = equal_length_batches(prompts, self.device.batch_tokens)
-        with mapped(self.model, self.device, work, batches) as results:
-            return in_order(batches, results)
+        with workers(self.model, self.device) as each:
+            yield start
+
+    def _run(self, prompts: Sequence[Prompt], model: CoPredictor, batch: list[int]) -> list[Floats]:
+        # Kernels round differently at different sizes, so a length always gets one size.
+        rows = self.device.batch_tokens // len(prompts[batch[0]].ids)
+        full = batch + batch[:1] * (rows - len(batch)) if self.steady else batch
+        outputs = self.forward(model, prompts, full)
+        return [part[: len(batch)].float().cpu().numpy() for part in outputs]
+
+    def prepare_to_learn(self) -> None:
+        if self.device.name == "cpu":
+            # The fused kernel's backward pass is three times as slow on prompts this short.
+            self.model.backbone.set_attn_implementation("eager")
 
     def save(self, folder: Path) -> None:
         # safetensors' save_model lists tied weights in an order that changes from run to run.
@@ -63,16 +82,11 @@ def as_tensors(prompts: Sequence[Prompt], batch: Sequence[int], device: Device) 
     return [torch.from_numpy(part).to(device.name) for part in stack(prompts, batch)]
 
 
-def load_weights(folder: Path, card: Card) -> CoPredictor:
-    """The saved model in fp32, on the CPU."""
+def load_network(folder: Path, card: Card, wanted_device: str | None) -> TorchNetwork:
+    """With no device, the weights stay on the CPU in fp32."""
+    device = Device.choose(wanted_device) if wanted_device else Device("cpu", torch.float32)
     backbone = build_backbone(card.backbone).float()
     model = CoPredictor(backbone, len(card.types), card.template.masks, card.frozen)
     load_model(model, folder / TORCH_WEIGHTS)
-    return model.eval().requires_grad_(False)
-
-
-def load_network(folder: Path, card: Card, wanted_device: str) -> TorchNetwork:
-    device = Device.choose(wanted_device)
-    model = load_weights(folder, card).to(device.name)
-    device.narrow(model)
+    device.narrow(model.eval().requires_grad_(False).to(device.name))
     return TorchNetwork(model, device)

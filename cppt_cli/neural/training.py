@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from cppt_cli.denoise import folder
-from cppt_cli.denoise.batching import Outputs, window_limit
+from cppt_cli.denoise.batching import Outputs
 from cppt_cli.denoise.judge_fit import RANK, Beliefs, build_judge, fit_beliefs, most_mentions
 from cppt_cli.denoise.linear import principal_components
 from cppt_cli.denoise.model import Model, columns_of
 from cppt_cli.denoise.sampling import covering_sample
 from cppt_cli.denoise.settings import Settings
+from cppt_cli.denoise.streaming import window_limit
 from cppt_cli.denoise.structure import Structure
-from cppt_cli.monitor import Monitor
+from cppt_cli.monitor import Monitor, Silent
 from cppt_cli.neural import views
 from cppt_cli.neural.fit import Fit
 from cppt_cli.neural.loop import Line
 from cppt_cli.neural.network import TorchNetwork
+from cppt_cli.neural.team import ALONE, Team
 from cppt_cli.records.mention import Mention
 
 
@@ -30,21 +31,30 @@ def fitted(
     dev: Sequence[Mention] = (),
     report: Callable[[Line], None] = lambda line: None,
     work: Path | None = None,
+    team: Team = ALONE,
 ) -> Iterator[Model]:
     """Inside the block, the model scores these mentions from their cached states."""
     with Fit(mentions, settings, monitor, work) as fit:
         beliefs = None if settings.single_mask else _beliefs(fit, monitor)
-        checks = fit.tune(dev, report)
+        checks = fit.tune(dev, report, team)
         model = Model(fit.card(), fit.encoder, fit.network, None)
         if beliefs:
             checks = checks[: window_limit(len(fit.types))]
             logits, features = model.outputs(checks)
             judged = columns_of(beliefs.structure.types, fit.types)
-            seen = _features(model, beliefs.mentions, monitor)
+            seen = model.all_outputs(beliefs.mentions, "Calibrating", monitor).features
             model.judge = build_judge(
                 beliefs, seen, checks, Outputs(logits[:, :, judged], features)
             )
         yield model
+
+
+def assist(
+    mentions: Sequence[Mention], settings: Settings, dev: Sequence[Mention], team: Team
+) -> None:
+    """Share the tuning of the leader's `fitted`. Only the leader writes files."""
+    with Fit(mentions, replace(settings, cache=None), Silent()) as fit:
+        fit.tune(dev, lambda line: None, team)
 
 
 def save(model: Model, target: Path) -> None:
@@ -55,25 +65,14 @@ def save(model: Model, target: Path) -> None:
 
 
 def _beliefs(fit: Fit, monitor: Monitor) -> Beliefs:
-    labels = [mention.labels for mention in fit.mentions]
-    structure = Structure.of(labels)
-    chosen = covering_sample(
-        labels, most_mentions(len(structure.types)), fit.settings.seed
-    ).tolist()
+    structure = Structure.of([mention.labels for mention in fit.mentions])
+    most = most_mentions(len(structure.types))
+    chosen, mentions, _ = covering_sample(fit.mentions, most, fit.settings.seed)
     vectors, hints = fit.look(chosen)
     with monitor.progress("Estimating the noise", None):
         return fit_beliefs(
-            [fit.mentions[index] for index in chosen],
+            mentions,
             structure,
             principal_components(vectors, views.WEIGHTS, RANK),
             hints[:, columns_of(structure.types, fit.types)],
         )
-
-
-def _features(model: Model, mentions: Sequence[Mention], monitor: Monitor) -> np.ndarray:
-    size, parts = window_limit(len(model.card.types)), []
-    with monitor.progress("Calibrating", len(mentions)) as advance:
-        for at in range(0, len(mentions), size):
-            parts.append(model.outputs(mentions[at : at + size]).features)
-            advance(len(parts[-1]))
-    return np.concatenate(parts)

@@ -8,16 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cppt_cli.denoise.batching import window_limit
 from cppt_cli.denoise.predictions import predicted_types
 from cppt_cli.denoise.prompt import Prompt
 from cppt_cli.denoise.settings import Settings
+from cppt_cli.denoise.streaming import window_limit
 from cppt_cli.metrics.typing import typing_scores
-from cppt_cli.neural.loop import Line
+from cppt_cli.neural.loop import Line, length_batches
 from cppt_cli.neural.loss import co_prediction_loss, divergent, gamma_at
 from cppt_cli.neural.network import TorchNetwork
 
-_BUCKET_BATCHES = 32
 _SAMPLE = 256
 _GAMMA_EPOCHS = 1.0
 # The few new parameters have further to go than the pretrained ones.
@@ -45,7 +44,7 @@ class Tuning:
         self._network, self._types, self._settings = network, types, settings
         self._train, self._dev = train, dev
         self._column = {name: column for column, name in enumerate(types)}
-        self._lengths = np.array([len(prompt.ids) for prompt in train.prompts])
+        self._lengths = [len(prompt.ids) for prompt in train.prompts]
         order = np.random.default_rng(settings.seed).permutation(len(self._lengths))
         self._sample = train.take(order[:_SAMPLE].tolist())
         assert settings.epochs
@@ -74,17 +73,7 @@ class Tuning:
         return [{"params": pretrained, "lr": rate}, {"params": new, "lr": rate * _HEAD_RATE}]
 
     def batches(self, epoch: int) -> list[list[int]]:
-        """Shuffled, with similar lengths together so that little is padding."""
-        random, size = (
-            np.random.default_rng([self._settings.seed, epoch]),
-            self._settings.batch_size,
-        )
-        order = random.permutation(len(self._lengths))
-        buckets = np.arange(len(order)) // (size * _BUCKET_BATCHES)
-        order = order[np.lexsort((self._lengths[order], buckets))]
-        return [
-            order[at : at + size].tolist() for at in random.permutation(range(0, len(order), size))
-        ]
+        return length_batches(self._lengths, self._settings.batch_size, self._settings.seed, epoch)
 
     def loss(self, batch: list[int], step: int) -> Tensor:
         model = self._network.model.train(self._settings.dropout > 0)

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
-from typing import TypeVar
+from functools import partial
+from typing import Any
 
 import torch
 from torch import nn
@@ -17,35 +18,37 @@ from torch import nn
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.model import CoPredictor
 
-Result = TypeVar("Result")
 Batch = list[int]
+Work = Callable[[CoPredictor, Batch], Any]
 
 
 @contextmanager
-def mapped(
-    model: CoPredictor,
-    device: Device,
-    work: Callable[[CoPredictor, Batch], Result],
-    batches: Sequence[Batch],
-) -> Iterator[Iterator[Result]]:
-    """The results of `work`, in order."""
+def workers(
+    model: CoPredictor, device: Device
+) -> Iterator[Callable[[Work, Sequence[Batch]], Iterator[Any]]]:
+    """Yields a function that starts `work` on every batch, and iterates over the results."""
     ready, own = _replica(model).eval().requires_grad_(False), threading.local()
     device.narrow(ready)
+    card = torch.cuda.current_device() if device.name == "cuda" else -1
 
-    def run(batch: Batch) -> Result:
-        if not hasattr(own, "model"):
-            # A forward pass sets hooks, so threads cannot share a model.
-            own.model = _replica(ready)
+    def prepare() -> None:
+        # A forward pass sets hooks, so threads cannot share a model.
+        own.model = _replica(ready)
+        # Without a first query, torch would later reset this thread to the shared count.
+        torch.get_num_threads()
+        torch.set_num_threads(1)
+        torch.cuda.set_device(card)
+
+    def run(work: Work, batch: Batch) -> Any:
         with torch.inference_mode(), device.autocast():
             return work(own.model, batch)
 
     cores = torch.get_num_threads()
-    workers = ThreadPoolExecutor(cores if device.name == "cpu" else 1)
-    torch.set_num_threads(1)
+    pool = ThreadPoolExecutor(cores if device.name == "cpu" else 1, initializer=prepare)
     try:
-        yield workers.map(run, batches)
+        yield lambda work, batches: pool.map(partial(run, work), batches)
     finally:
-        workers.shutdown(cancel_futures=True)
+        pool.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)
 
 

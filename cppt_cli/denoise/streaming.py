@@ -1,0 +1,94 @@
+"""Records through a network in bounded memory, with the network never waiting for Python."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
+from typing import Any
+
+import orjson
+
+from cppt_cli.records.mention import Mention
+from cppt_cli.records.record import Record
+
+Pending = Callable[[], Sequence[Any]]
+"""Waits for work that has been started, and gives a JSON value for each mention."""
+
+_FIRST_WINDOW, _LARGEST_WINDOW = 64, 4096
+_WINDOW_BYTES = 32 * 2**20
+_WINDOW_CELLS = 4_000_000
+_REMEMBERED_BYTES, _ENTRY_BYTES = 16 * 2**20, 300
+
+
+def window_limit(types: int) -> int:
+    """How many mentions are scored together; fewer when each has very many scores."""
+    return max(min(_LARGEST_WINDOW, _WINDOW_CELLS // types), _FIRST_WINDOW)
+
+
+def streamed(
+    records: Iterable[Record], start: Callable[[Sequence[Mention]], Pending], limit: int
+) -> Iterator[tuple[Record, list[Any]]]:
+    """Each record with its mentions' results. A window is started before the last is written."""
+    recent = _Recent(start)
+
+    def parts() -> Iterator[tuple[Pending, list[Record]]]:
+        """Each part's work, and the records that it completes."""
+        for window in _windows(records, limit):
+            mentions = [mention for record in window for mention in record.mentions]
+            for at in range(0, len(mentions) or 1, 2 * limit):
+                end = at + 2 * limit
+                yield recent.start(mentions[at:end]), window if end >= len(mentions) else []
+
+    done: list[Any] = []
+    for (finish, window), _ in pairwise(chain(parts(), [(list, [])])):
+        done += finish()
+        if window:
+            results, done = iter(done), []
+            for record in window:
+                yield record, list(islice(results, len(record.mentions)))
+
+
+class _Recent:
+    """Spares the work for a mention that repeats a recent one, labels included."""
+
+    def __init__(self, start: Callable[[Sequence[Mention]], Pending]) -> None:
+        self._start, self._size = start, 0
+        self._results: OrderedDict[Hashable, bytes] = OrderedDict()
+
+    def start(self, mentions: Sequence[Mention]) -> Pending:
+        keys = [(mention.key(), mention.labels) for mention in mentions]
+        known = {key: self._results[key] for key in keys if key in self._results}
+        fresh = {key: m for key, m in zip(keys, mentions, strict=True) if key not in known}
+        pending = self._start(list(fresh.values())) if fresh else list
+
+        def finish() -> list[Any]:
+            known.update(zip(fresh, map(orjson.dumps, pending()), strict=True))
+            for key, result in known.items():
+                self._keep(key, result)
+            return [orjson.loads(known[key]) for key in keys]
+
+        return finish
+
+    def _keep(self, key: Hashable, result: bytes) -> None:
+        if key in self._results:
+            self._results.move_to_end(key)
+            return
+        # orjson leaves spare room after its output, which a copy drops.
+        self._results[key] = bytes(memoryview(result))
+        self._size += len(result) + _ENTRY_BYTES
+        while self._size > _REMEMBERED_BYTES:
+            self._size -= len(self._results.popitem(last=False)[1]) + _ENTRY_BYTES
+
+
+def _windows(records: Iterable[Record], limit: int) -> Iterator[list[Record]]:
+    """Runs of records. They start short, so that the first lines come out soon."""
+    window: list[Record] = []
+    size, mentions, length = _FIRST_WINDOW, 0, 0
+    for record in records:
+        window.append(record)
+        mentions += len(record.mentions) or 1
+        length += len(record.raw or b"")
+        if mentions >= size or length >= _WINDOW_BYTES:
+            yield window
+            window, size, mentions, length = [], min(size * 8, limit), 0, 0
+    if window:
+        yield window

@@ -1,0 +1,97 @@
+"""`export-onnx`: a model, or a student of it, as an ONNX folder."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from cppt_cli.denoise import folder
+from cppt_cli.denoise.batching import Network
+from cppt_cli.denoise.judge_fit import most_mentions
+from cppt_cli.denoise.model import Model
+from cppt_cli.denoise.probes import probe_mentions
+from cppt_cli.denoise.sampling import covering_sample
+from cppt_cli.denoise.training_data import FEWEST_TO_CORRECT
+from cppt_cli.errors import ExportRefused, InputError
+from cppt_cli.jobs.models import open_model
+from cppt_cli.monitor import Monitor
+from cppt_cli.records.mention import Mention
+from cppt_cli.records.record import Record
+
+PRECISIONS = ("int8", "fp16", "fp32")
+_CHECKED = 200
+_LEAST_TEACHER_F1 = 0.8
+
+
+def export_onnx(
+    source: Path, out: Path, precision: str, records: Iterable[Record] | None, monitor: Monitor
+) -> dict[str, Any]:
+    """Without `records`, the export is checked on built-in probes."""
+    card = _checked_card(source, out, precision)
+    if card.runtime != "torch":
+        raise InputError(f"{source}: this is an export already. Name the folder from `train`.")
+    mentions = covering_sample(_mentions(records or ()), _CHECKED, seed=0).mentions
+    if records is not None and not mentions:
+        raise InputError("the --calibrate records have no mention. Name another file, or none.")
+    from cppt_cli.neural.export import export
+    from cppt_cli.neural.network import load_network
+
+    def in_fp32(card: folder.Card) -> Network:
+        return load_network(source, card, None)
+
+    figures = export(
+        Model.open(source, in_fp32), out, precision, mentions or probe_mentions(), monitor
+    )
+    return figures | {"checked_on": "calibration" if mentions else "probes"}
+
+
+def export_student(
+    source: Path,
+    out: Path,
+    precision: str,
+    records: Iterable[Record],
+    backbone: str,
+    device: str,
+    monitor: Monitor,
+) -> dict[str, Any]:
+    """`source` may be a torch or an ONNX folder. `records` need no labels."""
+    card = _checked_card(source, out, precision)
+    size = most_mentions(len(card.types))
+    sample = covering_sample(_mentions(records), size, card.settings["seed"]).mentions
+    mentions = list({mention.key(): mention for mention in sample}.values())
+    if len(mentions) < FEWEST_TO_CORRECT:
+        raise InputError(
+            f"--distill learns from your records, and these have {len(mentions)} distinct "
+            f"mentions; {FEWEST_TO_CORRECT} are needed. Add records, with or without labels."
+        )
+    from cppt_cli.neural.device import Device
+    from cppt_cli.neural.distill import distill
+    from cppt_cli.neural.export import export
+
+    teacher = open_model(source, device if card.runtime == "torch" else "auto")
+    student = distill(teacher, mentions, backbone, Device.choose(device), monitor)
+    if student.teacher_f1 < _LEAST_TEACHER_F1:
+        raise ExportRefused(
+            f"the student was refused: against its teacher, its macro F1 on held-out mentions is "
+            f"{student.teacher_f1:.2f}, and {_LEAST_TEACHER_F1} is needed.",
+            remedy="Give more records, or a --student that knows their language.",
+        )
+    figures = export(student.model, out, precision, student.checks[:_CHECKED], monitor)
+    return figures | {
+        "checked_on": "held-out",
+        "distilled_from": len(mentions),
+        "teacher_f1": round(student.teacher_f1, 4),
+    }
+
+
+def _checked_card(source: Path, out: Path, precision: str) -> folder.Card:
+    if precision not in PRECISIONS:
+        raise InputError(f'there is no precision "{precision}". Choose {", ".join(PRECISIONS)}.')
+    if source.resolve() == out.resolve():
+        raise InputError(f"{out}: the export would replace its own source. Name another folder.")
+    folder.check_target(out)
+    with folder.reading(source):
+        return folder.Card.read(source)
+
+
+def _mentions(records: Iterable[Record]) -> Iterator[Mention]:
+    return (mention for record in records for mention in record.mentions)

@@ -1,0 +1,105 @@
+"""The model that `score` and `correct` fit for themselves, on a whole input or on a sample."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cppt_cli.denoise import folder
+from cppt_cli.denoise.model import Model
+from cppt_cli.denoise.sampling import covering_sample
+from cppt_cli.denoise.settings import Settings
+from cppt_cli.denoise.training_data import FEWEST_TO_CORRECT, labelled_mentions, shortfall
+from cppt_cli.errors import ExportRefused, InputError
+from cppt_cli.jobs.exports import export_onnx, export_student
+from cppt_cli.jobs.models import open_model
+from cppt_cli.monitor import Monitor
+from cppt_cli.records.record import Record
+
+_CPU_SAMPLE, _GPU_SAMPLE = 10_000, 100_000
+# The numbers of further mentions past which an export, and a student, repay their making.
+_EXPORT_PAYS, _STUDENT_PAYS = 10_000, 200_000
+
+
+class _Counted:
+    """Records that know their numbers once they have been read to the end."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._records, self.records, self.mentions = records, 0, 0
+
+    def __iter__(self) -> Iterator[Record]:
+        for record in self._records:
+            self.records += 1
+            self.mentions += len(record.mentions)
+            yield record
+
+
+@contextmanager
+def fitted_on(
+    records: Iterable[Record], settings: Settings, keep: Path | None, monitor: Monitor
+) -> Iterator[tuple[Model, int] | None]:
+    """A model and the number of records, or None if they are too few. They are read many times."""
+    if keep:
+        folder.check_target(keep)
+    if reason := shortfall(labelled_mentions(records, settings.types), FEWEST_TO_CORRECT):
+        if keep:
+            raise InputError(f"the input is too small to learn from: {reason}. Add records.")
+        monitor.say(f"The input is too small to learn from: {reason}. Nothing is predicted.")
+        yield None
+        return
+    from cppt_cli.neural.device import Device
+
+    on_cpu, counted = Device.choose(settings.device).name == "cpu", _Counted(records)
+    size = (_CPU_SAMPLE if on_cpu else _GPU_SAMPLE) if settings.sample is None else settings.sample
+    _, mentions, labelled = covering_sample(
+        labelled_mentions(counted, settings.types), size, settings.seed
+    )
+    sampled, rest = labelled > len(mentions), counted.mentions - len(mentions)
+    which = f"a sample of {len(mentions):,} out of {labelled:,}" if sampled else f"{labelled:,}"
+    monitor.say(f"Fitting {settings.backbone} on {which} mentions.")
+    from cppt_cli.neural.training import fitted, save
+
+    distil = on_cpu and rest > _STUDENT_PAYS if settings.distill is None else settings.distill
+    if not (distil or (on_cpu and (sampled or rest > _EXPORT_PAYS))):
+        with fitted(mentions, settings, monitor) as model:
+            if keep:
+                save(model, keep)
+            yield model, counted.records
+        return
+    # The model is in memory before the long stream starts, so even a kill then leaves no file.
+    with TemporaryDirectory(prefix="cppt-") as work:
+        with fitted(mentions, settings, monitor) as model:
+            save(model, tuned := Path(work, "torch"))
+        del model
+        quickest = _quickest(tuned, records, settings, distil, monitor)
+        if keep:
+            with folder.replacing(keep) as draft:
+                shutil.copytree(quickest, draft, dirs_exist_ok=True)
+        model = open_model(quickest, "auto" if quickest != tuned else settings.device)
+    yield model, counted.records
+
+
+def _quickest(
+    tuned: Path, records: Iterable[Record], settings: Settings, distil: bool, monitor: Monitor
+) -> Path:
+    """The quickest form of the model that passes its checks."""
+    quickest, name = tuned, "the torch model"
+    try:
+        export_onnx(tuned, tuned.with_name("int8"), "int8", records, monitor)
+        quickest, name = tuned.with_name("int8"), "the model in int8"
+        if distil:
+            monitor.say(f"Distilling it into {settings.student}; --no-distill skips this.")
+            student, backbone = tuned.with_name("student"), settings.student
+            figures = export_student(
+                quickest, student, "int8", records, backbone, settings.device, monitor
+            )
+            name = f"the student (macro F1 {figures['teacher_f1']:.2f} against its teacher)"
+            quickest = student
+    except ExportRefused as refused:
+        monitor.say(refused.cause[0].upper() + refused.cause[1:])
+    except InputError as error:
+        # A student that cannot be had is no reason to lose the fit.
+        monitor.say(f"No student: {error}")
+    monitor.say(f"Scoring with {name}.")
+    return quickest

@@ -1,0 +1,130 @@
+"""A small student that learns both masks' scores from a fitted model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cppt_cli.denoise.batching import Outputs
+from cppt_cli.denoise.judge_fit import judge_for_student
+from cppt_cli.denoise.model import Model
+from cppt_cli.denoise.predictions import predicted_types
+from cppt_cli.denoise.prompt import Prompt
+from cppt_cli.denoise.sampling import held_out, name_groups
+from cppt_cli.metrics.typing import typing_scores
+from cppt_cli.monitor import Monitor
+from cppt_cli.neural.backbone import describe_backbone, load_backbone
+from cppt_cli.neural.device import Device
+from cppt_cli.neural.loop import Line, Loop, Schedule, length_batches
+from cppt_cli.neural.model import CoPredictor
+from cppt_cli.neural.network import TorchNetwork
+from cppt_cli.records.mention import Mention
+
+_EXAMPLES, _MOST_EPOCHS = 27_000, 20
+_BATCH, _RATE, _HEAD_RATE = 32, 2e-4, 8
+_TEMPERATURE = 1.0
+_FEATURE_WEIGHT = 4.0
+
+
+@dataclass(frozen=True)
+class Student:
+    model: Model
+    checks: list[Mention]
+    """Held out from its training."""
+    teacher_f1: float
+    """The macro F1 of its predictions for `checks`, against the teacher's."""
+
+
+def distill(
+    teacher: Model, mentions: Sequence[Mention], backbone: str, device: Device, monitor: Monitor
+) -> Student:
+    card, seed = teacher.card, teacher.card.settings["seed"]
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        base, encoder = load_backbone(backbone, card.template.context, card.template.masks, False)
+        model = CoPredictor(base, len(card.types), card.template.masks, frozen=0)
+        taught = teacher.all_outputs(mentions, "Asking the teacher", monitor)
+        model.initialise(encoder, [""] * len(card.types), seed)
+        network = TorchNetwork(model.to(device.name), device, steady=False)
+        apart = held_out(name_groups(mentions), seed)
+        task = _Imitation(network, encoder.encode(mentions), taught, apart, card.types, seed)
+    epochs = min(max(round(_EXAMPLES / len(mentions)), 1), _MOST_EPOCHS)
+    schedule = Schedule(epochs, weight_decay=0.01, clip=1.0, seed=seed, warmup=0.05)
+    network.prepare_to_learn()
+    Loop(task.parameter_groups(), schedule, device, None).run(task, monitor, lambda line: None)
+
+    digest = blake2b(card.id.encode(), digest_size=8)
+    digest.update(model.verbalizer.detach().cpu().numpy().tobytes())
+    card = replace(
+        card,
+        id=digest.hexdigest(),
+        template=encoder.template,
+        frozen=0,
+        backbone=describe_backbone(base),
+        settings=card.settings | {"student": Path(backbone).name},
+    )
+    student = Model(card, encoder, network, None)
+    learnt = student.all_outputs(mentions, "Calibrating", monitor)
+    if teacher.judge:
+        learnt = teacher.judged(learnt)
+        student.judge = judge_for_student(teacher.judge, mentions, taught.features, learnt, apart)
+    checks = [mentions[index] for index in np.flatnonzero(apart).tolist()]
+    return Student(student, checks, task.evaluate(0)[0])
+
+
+class _Imitation:
+    """The student also learns the teacher's vectors, which the judge reads."""
+
+    def __init__(
+        self,
+        network: TorchNetwork,
+        prompts: Sequence[Prompt],
+        taught: Outputs,
+        apart: np.ndarray,
+        types: Sequence[str],
+        seed: int,
+    ) -> None:
+        self._network, self._prompts, self._types, self._seed = network, prompts, types, seed
+        self._train, self._checks = (np.flatnonzero(rows).tolist() for rows in (~apart, apart))
+        self._logits, self._features = map(torch.from_numpy, taught)
+        self._mean, self._scale = self._features.mean(0), self._features.std(0) + 1e-3
+        model = network.model
+        width = model.backbone.config.hidden_size + model.decoder.in_features
+        self._projection = nn.Linear(width, len(self._mean)).to(network.device.name)
+        signs = torch.tensor([[1.0], [-1.0]])[: model.masks]
+        model.bias.data.copy_((self._logits * signs).sigmoid().mean(0).logit(1e-5))
+        model.verbalizer.data.zero_()
+
+    def parameter_groups(self) -> list[dict]:
+        model = self._network.model
+        # Words outside the sample keep their meaning only if no word's vector moves.
+        model.embeddings.requires_grad_(False)
+        model.decoder.requires_grad_(False)
+        pretrained = [p for p in model.backbone.parameters() if p.requires_grad]
+        new = [*model.parameters(recurse=False), *self._projection.parameters()]
+        return [{"params": pretrained, "lr": _RATE}, {"params": new, "lr": _RATE * _HEAD_RATE}]
+
+    def batches(self, epoch: int) -> list[list[int]]:
+        lengths = [len(self._prompts[index].ids) for index in self._train]
+        batches = length_batches(lengths, _BATCH, self._seed, epoch)
+        return [[self._train[at] for at in batch] for batch in batches]
+
+    def loss(self, batch: list[int], step: int) -> Tensor:
+        logits, features = self._network.forward(self._network.model, self._prompts, batch)
+        scores = (self._logits[batch] / _TEMPERATURE).sigmoid().to(logits.device)
+        vectors = ((self._features[batch] - self._mean) / self._scale).to(logits.device)
+        masks = F.binary_cross_entropy_with_logits(logits / _TEMPERATURE, scores, reduction="sum")
+        return masks / len(batch) + _FEATURE_WEIGHT * F.mse_loss(
+            self._projection(features), vectors
+        )
+
+    def evaluate(self, step: int) -> tuple[float, float, Line]:
+        found = self._network([self._prompts[index] for index in self._checks]).logits
+        wanted = self._logits[self._checks].numpy()
+        scores = typing_scores(*(predicted_types(each, self._types) for each in (wanted, found)))
+        return scores["macro_f1"], len(found) ** -0.5 / 2, scores

@@ -1,0 +1,48 @@
+"""Correct JSONL on a Ray cluster with a fitted model.
+
+    pip install "ray[data]"
+    python examples/ray_data.py MODEL INPUT OUTPUT_FOLDER
+
+Every node must see all three paths. A record's result does not depend on the split, but the
+output's files are in no particular order.
+"""
+
+import json
+import sys
+
+import ray
+
+from cppt_cli import api
+
+
+class Correct:
+    """Each actor opens the model once. Records travel as text, which keeps every field whole."""
+
+    def __init__(self, model: str) -> None:
+        self.model = api.load(model)
+
+    def __call__(self, batch):
+        records = map(json.loads, batch["text"])
+        return {"text": [json.dumps(fixed) for fixed in api.correct(records, model=self.model)]}
+
+
+class Lines(ray.data.datasource.BlockBasedFileDatasink):
+    def write_block_to_file(self, block, file) -> None:
+        file.write("".join(f"{line}\n" for line in block.to_arrow()["text"]).encode())
+
+
+def correct(model: str, source: str, target: str, actors: int) -> None:
+    lines = ray.data.read_text(source, override_num_blocks=4 * actors).materialize()
+    fixed = lines.map_batches(
+        Correct,
+        fn_constructor_args=(model,),
+        batch_size=None,
+        compute=ray.data.ActorPoolStrategy(size=actors),
+    )
+    fixed.write_datasink(Lines(target, file_format="jsonl"))
+
+
+if __name__ == "__main__":
+    ray.init()
+    # An actor uses every core of its node.
+    correct(*sys.argv[1:], actors=len(ray.nodes()))
