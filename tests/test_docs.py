@@ -3,17 +3,29 @@
 import re
 from pathlib import Path
 
+import click
 import pytest
 
-from cppt_cli.cli.main import COMMANDS, cli
+from cppt_cli.cli.main import cli
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def commands_of(group):
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
+        yield name, command
+        if isinstance(command, click.Group):
+            yield from ((f"{name} {inner}", found) for inner, found in commands_of(command))
+
+
+COMMANDS = dict(commands_of(cli))
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_and_option_is_documented(name):
-    command, docs = cli.get_command(None, name), "".join(p.read_text("utf-8") for p in PAGES)
+    command, docs = COMMANDS[name], "".join(page.read_text("utf-8") for page in PAGES)
     assert "Example" in command.help
     assert f"cppt {name}" in docs
     flags = [max(p.opts, key=len) for p in command.params if p.opts[0].startswith("-")]

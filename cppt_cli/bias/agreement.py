@@ -35,7 +35,11 @@ def kappa_d(raters: Raters, task: Task) -> Kappa:
     Nothing is an agreed negative, so for two raters this is their F1 minus 1, as in the paper's
     Table 8. It is undefined where they agree on everything, which is an F1 of 1.
     """
-    return fleiss_kappa(sum(votes_by_type(raters, task).values(), Votes()))
+    return kappa_d_of(votes_by_type(ratings_of(raters, task)).values())
+
+
+def kappa_d_of(votes: Iterable[Votes]) -> Kappa:
+    return fleiss_kappa(sum(votes, Votes()))
 
 
 def kappa_t(raters: Raters, task: Task, types: Iterable[str] | None = None) -> dict[str, Kappa]:
@@ -44,25 +48,47 @@ def kappa_t(raters: Raters, task: Task, types: Iterable[str] | None = None) -> d
     Counted as κ_D is, it could never be positive. Candidate spans are the runs of up to
     `LONGEST_CANDIDATE` words; candidate pairs are the ordered pairs of a text's entities.
     """
-    votes = votes_by_type(raters, task)
-    candidates = sum(_candidates(documents, task) for documents in zip(*raters, strict=True))
+    votes, candidates = votes_by_type(ratings_of(raters, task)), count_candidates(raters, task)
     names = sorted(votes) if types is None else types
     return {name: with_negatives(votes[name], candidates, len(raters)) for name in names}
 
 
-def votes_by_type(raters: Raters, task: Task) -> defaultdict[str, Votes]:
-    """For each type, who said yes to the items that anyone gave it."""
-    votes: defaultdict[str, Votes] = defaultdict(Votes)
+def ratings_of(raters: Raters, task: Task) -> Votes:
+    """An item is a span, or a pair of names, that any rater marked.
+
+    A rater's category for it is their set of types, which is empty if they did not mark it.
+    """
+    ratings = Votes()
     for documents in zip(*raters, strict=True):
-        chosen = [document.items(task) for document in documents]
-        for item in set().union(*chosen):
-            votes[item[1]][tuple(item in own for own in chosen)] += 1
+        marked = [_types_by_item(document, task) for document in documents]
+        for item in set().union(*marked):
+            ratings[tuple(frozenset(own.get(item, ())) for own in marked)] += 1
+    return ratings
+
+
+def _types_by_item(document: Document, task: Task) -> dict[Hashable, list[str]]:
+    types: dict[Hashable, list[str]] = {at: [] for at in document.unlabelled if task == "entities"}
+    for item, name in document.items(task):
+        types.setdefault(item, []).append(name)
+    return types
+
+
+def votes_by_type(ratings: Counter[Any]) -> defaultdict[str, Votes]:
+    """For each type, who said yes to the items that anyone gave it."""
+    votes = defaultdict[str, Votes](Votes)
+    for row, repeats in ratings.items():
+        for name in frozenset().union(*row):
+            votes[name][tuple(name in own for own in row)] += repeats
     return votes
 
 
 def with_negatives(votes: Votes, items: int, raters: int) -> Kappa:
     """Kappa over `items` things, of which all raters rejected those that are not in `votes`."""
     return fleiss_kappa(votes + Votes({(False,) * raters: items - votes.total()}))
+
+
+def count_candidates(raters: Raters, task: Task) -> int:
+    return sum(_candidates(documents, task) for documents in zip(*raters, strict=True))
 
 
 def _candidates(documents: Sequence[Document], task: Task) -> int:

@@ -43,16 +43,22 @@ class ExtractorCard:
         options = orjson.OPT_INDENT_2 | orjson.OPT_NON_STR_KEYS | orjson.OPT_APPEND_NEWLINE
         (folder / CARD).write_bytes(orjson.dumps({"format": FORMAT, **asdict(self)}, None, options))
 
+    @staticmethod
+    def is_in(folder: Path) -> bool:
+        with reading(folder):
+            return (folder / CARD).is_file() and "kind" in orjson.loads(
+                (folder / CARD).read_bytes()
+            )
+
     @classmethod
     def read(cls, folder: Path) -> "ExtractorCard":
+        if not cls.is_in(folder):
+            raise InputError(
+                f"{folder}: this is not an extractor's folder. Make one with `cppt extract --train "
+                "FILE --save-model DIR`, `cppt bias matrix` or `cppt bias tune`."
+            )
         with reading(folder):
-            card = folder / CARD
-            content = orjson.loads(card.read_bytes()) if card.is_file() else {}
-            if "kind" not in content:
-                raise InputError(
-                    f"{folder}: this is not an extractor's folder. Make one with `cppt extract "
-                    "--save-model DIR`, `cppt bias matrix` or `cppt bias tune`."
-                )
+            content = orjson.loads((folder / CARD).read_bytes())
             if (found := content.pop("format")) != FORMAT:
                 raise InputError(
                     f"{folder}: the extractor has format {found}; this cppt reads {FORMAT}. "

@@ -77,7 +77,7 @@ def _check_emptied(record: Record, absent: Mapping[_Span, tuple[Record, Mention]
             raise InputError(
                 f"{record.where}: there is no span for {shown(mention.text)} at characters "
                 f"{mention.start} to {mention.end}, which {holder.where} has. Only types are "
-                "compared: give files with the same spans in each record."
+                "compared: give files with the same spans in each record, or add --task entities."
             )
         _check_text(holder, mention, record, original[span])
 

@@ -60,10 +60,15 @@ class Document:
         return Document(text, tuple(spans), tuple(triples), blank, self.where, self.by_mention)
 
 
+def says_something(record: Record) -> bool:
+    """A bad line, or a record that was set aside, says nothing about its text."""
+    set_aside = isinstance(record.shape, TextSpans) and is_set_aside(record.data)
+    return record.shape is not None and not set_aside
+
+
 def document_of(record: Record) -> Document | None:
-    """None for a record that says nothing about its text: a bad line, or one set aside."""
     shape, data = record.shape, record.data
-    if shape is None or (isinstance(shape, TextSpans) and is_set_aside(data)):
+    if shape is None or not says_something(record):
         return None
     if record.mentions:
         text = record.mentions[0].sentence

@@ -34,6 +34,8 @@ class ReadOptions:
     tag_names: Sequence[str] = ()
     """The names of integer tags, in order."""
     on_error: Literal["stop", "keep"] = "stop"
+    bare: bool = False
+    """Take a text or tokens without any field for labels as a record without mentions."""
 
 
 DEFAULTS = ReadOptions()
@@ -44,7 +46,7 @@ class Parser:
 
     def __init__(self, options: ReadOptions) -> None:
         self.shapes = Shapes(options.fields, options.tag_names)
-        self._keep = options.on_error == "keep"
+        self._keep, self._bare = options.on_error == "keep", options.bare
 
     def record(self, file: str, line: int, data: Any, raw: bytes | None = None) -> Record:
         """From `raw` if given, else from `data`."""
@@ -53,6 +55,8 @@ class Parser:
                 data = loads(raw)
             if not isinstance(data, dict):
                 raise BadRecord(f"{shown(data)} is not a record. Write one JSON object a line.")
+            if self._bare:
+                data = self.shapes.with_room_for_labels(data)
             shape = self.shapes.of(data)
             mentions, places = shape.read(data)
             if len(mentions) > MAX_MENTIONS:
@@ -75,6 +79,16 @@ class Parser:
 def read_records(paths: Sequence[str], options: ReadOptions = DEFAULTS) -> Iterator[Record]:
     """The records of these JSONL files in order. No path, or "-", means stdin."""
     return iter(_Files(paths or [source.STDIN], options, {}))
+
+
+def read_lines(paths: Sequence[str]) -> Iterator[Record]:
+    """Each line of plain text as a record without mentions."""
+    parser = Parser(ReadOptions(bare=True))
+    for path in paths or [source.STDIN]:
+        name = source.display_name(path)
+        with source.open_input(path) as stream:
+            for number, line in enumerate(source.text_lines(stream, name), 1):
+                yield parser.record(name, number, {"text": line.rstrip("\r\n")})
 
 
 def parse_records(objects: Iterable[Any], options: ReadOptions = DEFAULTS) -> Iterator[Record]:

@@ -64,9 +64,9 @@ def occurrences(name: str, text: str) -> list[Place]:
     """Where `name` stands as whole words; failing that, anywhere. Its spacing may differ."""
     pattern = r"\s*".join(map(re.escape, name.split()))
     found = [match.span() for match in re.finditer(pattern, text)] if pattern else []
-    return [at for at in found if not any(_inside_word(text, edge) for edge in at)] or found
+    return [at for at in found if not any(inside_word(text, edge) for edge in at)] or found
 
 
-def _inside_word(text: str, at: int) -> bool:
+def inside_word(text: str, at: int) -> bool:
     pair = text[at - 1 : at + 1] if at else ""
     return len(pair) == 2 and pair.isalnum() and not _CJK.search(pair)

@@ -35,7 +35,7 @@ class Triple(NamedTuple):
 
 def read_triples(data: Json, shape: Shape, text: str) -> list[Triple]:
     if KEY in data:
-        return [_from_json(item, text) for item in list_field(data, KEY)]
+        return [from_json(item, text) for item in list_field(data, KEY)]
     if isinstance(shape, TextSpans) and relations.relations_of(data):
         return _from_links(data, shape, text)
     return []
@@ -53,7 +53,7 @@ def moved(given: Any, old: str, new: str) -> Any:
     return items
 
 
-def _from_json(item: Any, text: str) -> Triple:
+def from_json(item: Any, text: str) -> Triple:
     parts = [item.get(part) for part in _PARTS] if isinstance(item, dict) else item
     if not (
         isinstance(parts, list | tuple)

@@ -12,11 +12,12 @@ _SCORES = {
     "macro_f1": "macro F1",
     "micro_f1": "micro F1",
 }
+_EXTRACTION_SCORES = {"precision": "precision", "recall": "recall", "f1": "F1"}
 _TYPES_SHOWN = 5
 
 
 def show_evaluation(reporter: Reporter, result: Mapping[str, Any]) -> None:
-    """`result` is what `metrics.report.evaluation` returns."""
+    """`result` is what a function of `metrics.report` returns."""
     _show_scores(reporter, result)
     _show_worst_types(reporter, result["per_type"])
     if "correction" in result:
@@ -25,23 +26,30 @@ def show_evaluation(reporter: Reporter, result: Mapping[str, Any]) -> None:
         ("empty_predictions", "no predicted type", "precision"),
         ("empty_gold", "no gold type", "recall"),
     ):
-        if result[key]:
+        if result.get(key):
             mentions = counted(result[key], "mention")
             reporter.say(f"Macro {average} leaves out {mentions} with {lack}.")
+    if result.get("malformed"):
+        reporter.say(f"Malformed generations: {result['malformed']:,}.")
     if result.get("skipped_records"):
         reporter.say(f"Skipped {counted(result['skipped_records'], 'record')} with a bad line.")
 
 
 def _show_scores(reporter: Reporter, result: Mapping[str, Any]) -> None:
-    columns = {"": list(_SCORES.values())}
+    if task := result.get("task"):
+        names = _EXTRACTION_SCORES
+        scope = counted(result["gold"], "gold span" if task == "entities" else "gold triple")
+    else:
+        names, scope = _SCORES, counted(result["mentions"], "mention")
+    columns = {"": list(names.values())}
     if "before" in result:
-        columns["before"] = [f"{result['before'][key]:.4f}" for key in _SCORES]
-    columns["after" if "before" in result else "score"] = [f"{result[key]:.4f}" for key in _SCORES]
+        columns["before"] = [f"{result['before'][key]:.4f}" for key in names]
+    columns["after" if "before" in result else "score"] = [f"{result[key]:.4f}" for key in names]
     if intervals := result["intervals"]:
         header = f"{result['settings']['confidence']:.0%} interval"
-        columns[header] = [_range(intervals[key], 4) for key in _SCORES]
+        columns[header] = [_range(intervals[key], 4) for key in names]
     rows = zip(*columns.values(), strict=True)
-    reporter.table(f"Scores on {counted(result['mentions'], 'mention')}", list(columns), rows)
+    reporter.table(f"Scores on {scope}", list(columns), rows)
 
 
 def _show_worst_types(reporter: Reporter, per_type: Mapping[str, Mapping[str, float]]) -> None:

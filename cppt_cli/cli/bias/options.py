@@ -8,6 +8,7 @@ import click
 
 from cppt_cli.bias.datasets import Sources
 from cppt_cli.bias.type_map import TypeMap, read_type_map
+from cppt_cli.cli.extractor_options import map_option
 from cppt_cli.cli.options import Command, layout_options, parse_pairs
 from cppt_cli.records.stream import ReadOptions
 
@@ -32,14 +33,6 @@ def _parse_datasets(
             raise click.BadParameter(f'two datasets are named "{name}". Rename one.')
         files[name] = path
     return files
-
-
-map_option = click.option(
-    "--map",
-    "map_file",
-    metavar="FILE",
-    help="Shared names for types, in lines such as: person = PER, Peop",
-)
 
 
 def dataset_options(command: Command) -> Command:

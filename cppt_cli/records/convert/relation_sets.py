@@ -21,10 +21,11 @@ _GIDS_END = "###END###"
 def _record(
     text: str, spans: Iterable[tuple[int, int, str]], found: Iterable[Triple], extra: Json
 ) -> Json:
+    stated = [t.as_json() for t in dict.fromkeys(found) if t.relation not in _NO_RELATION]
     return {
         "text": text,
         "spans": [{"start": a, "end": b, "text": text[a:b], "label": name} for a, b, name in spans],
-        triples.KEY: [t.as_json() for t in dict.fromkeys(found) if t.relation not in _NO_RELATION],
+        triples.KEY: [triples.from_json(item, text).as_json() for item in stated],
         **{key: value for key, value in extra.items() if key not in ("text", "spans", triples.KEY)},
     }
 

@@ -1,6 +1,7 @@
 """The four record shapes, and how a record's fields tell them apart."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from cppt_cli.records.fields import Fields, first_key
 from cppt_cli.records.problems import BadRecord, shown
@@ -9,6 +10,7 @@ from cppt_cli.records.shapes.one_mention import OneMention
 from cppt_cli.records.shapes.text_spans import TextSpans
 from cppt_cli.records.shapes.token_mentions import TokenMentions
 from cppt_cli.records.shapes.token_tags import TokenTags
+from cppt_cli.records.tags import OUTSIDE
 
 # Prodigy leaves `spans` out where nothing was marked, and a relation record needs none.
 _IN_PLACE_OF_SPANS = ("answer", "_input_hash", "triples")
@@ -37,6 +39,16 @@ class Shapes:
         if fields.text in data and first_key(data, fields.spans + _IN_PLACE_OF_SPANS):
             return self.spans
         raise self._no_shape(data)
+
+    def with_room_for_labels(self, data: Json) -> Json:
+        fields = self.fields
+        with suppress(BadRecord):
+            self.of(data)
+            return data
+        if fields.text in data:
+            return {**data, fields.spans[0]: []}
+        tokens = data.get(fields.tokens)
+        return {**data, fields.tags[0]: [OUTSIDE] * len(tokens)} if type(tokens) is list else data
 
     def _has_spans(self, data: Json) -> bool:
         key = first_key(data, self.fields.spans)

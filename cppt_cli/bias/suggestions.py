@@ -1,0 +1,68 @@
+"""From GlobalPointer's scores to spans, and to doubts about the spans that a text was given."""
+
+from math import exp
+from typing import Literal, NamedTuple
+
+from cppt_cli.records.documents import Span
+from cppt_cli.records.tokens import Place
+
+Scored = dict[Span, float]
+"""Raw scores, whose sigmoid is read as a probability. A span that is absent scored very low."""
+
+LEAST_SCORE = -6.0
+
+
+class Suggestion(NamedTuple):
+    kind: Literal["missing", "spurious", "boundary"]
+    confidence: float
+    given: Span | None
+    proposed: Span | None
+
+
+def overlap(one: Span | Place, other: Span | Place) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
+
+
+def chosen_spans(scored: Scored, flat: bool, one_type: bool) -> tuple[Span, ...]:
+    """Those above 0. Where the data has no room for both of two spans, the better one wins."""
+    kept: list[Span] = []
+    for span in sorted((s for s in scored if scored[s] > 0), key=lambda s: (-scored[s], s)):
+        rivals = (other for other in kept if overlap(span, other))
+        if not any(one_type if other[:2] == span[:2] else flat for other in rivals):
+            kept.append(span)
+    return tuple(sorted(kept))
+
+
+def suggest(
+    given: tuple[Span, ...], scored: Scored, found: tuple[Span, ...], least: float
+) -> list[Suggestion]:
+    """`found` are the spans chosen from `scored`. Types are `cppt correct`'s business."""
+    belief: dict[Place, float] = {}
+    for span, score in scored.items():
+        belief[span[:2]] = max(belief.get(span[:2], 0.0), 1 / (1 + exp(-score)))
+    marked = {span[:2]: span for span in reversed(given)}
+    best_first = sorted(found, key=lambda span: scored[span])
+    proposed = {span[:2]: span for span in best_first if span[:2] not in marked}
+    doubted = {at: s for at, s in marked.items() if not any(at == f[:2] for f in found)}
+    suggestions = []
+    for place, span in doubted.items():
+        if rivals := [at for at in proposed if overlap(at, place)]:
+            rival = max(rivals, key=belief.__getitem__)
+            confidence = belief[rival] * (1 - belief.get(place, 0.0))
+            suggestions.append(Suggestion("boundary", confidence, span, proposed[rival]))
+        else:
+            suggestions.append(Suggestion("spurious", _absence(place, scored), span, None))
+    for place, span in proposed.items():
+        if not any(overlap(place, at) for at in doubted):
+            suggestions.append(Suggestion("missing", belief[place], None, span))
+    kept = [suggestion for suggestion in suggestions if suggestion.confidence >= least]
+    return sorted(kept, key=lambda suggestion: suggestion.given or suggestion.proposed or ())
+
+
+def _absence(place: Place, scored: Scored) -> float:
+    """How sure it is that no span is at or near a place, from 0 at a score of 0 to 1.
+
+    A model that has not seen a text misses some of its true spans, but seldom by much.
+    """
+    nearest = max((scored[span] for span in scored if overlap(span, place)), default=LEAST_SCORE)
+    return max(nearest / LEAST_SCORE, 0.0)

@@ -1,0 +1,145 @@
+"""`cppt extract`"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cppt_cli.bias.datasets import Sources
+from cppt_cli.bias.recipe import Recipe
+from cppt_cli.cli.bias.options import task_option
+from cppt_cli.cli.extractor_options import adapter_option
+from cppt_cli.cli.model_options import FOLDER
+from cppt_cli.cli.options import input_options, output_option, quiet_option, refuse_to_wipe
+from cppt_cli.cli.recipe_options import recipe_options
+from cppt_cli.denoise.folder import check_target
+from cppt_cli.records.documents import Task
+from cppt_cli.records.output import open_output
+from cppt_cli.records.record import Record
+from cppt_cli.records.stream import ReadOptions, read_lines, read_records, spooled
+from cppt_cli.report.extraction import show_extraction
+from cppt_cli.report.terminal import Reporter
+
+
+@click.command("extract")
+@click.option(
+    "--model",
+    type=FOLDER,
+    metavar="DIR",
+    help="A folder from --save-model, `bias matrix` or `bias tune`.",
+)
+@adapter_option
+@click.option("--lines", is_flag=True, help="The input is plain text, one text a line.")
+@click.option("--suggest", is_flag=True, help="Keep the spans, and mark those that look wrong.")
+@click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    default=0.8,
+    show_default=True,
+    help="Leave out suggestions below this.",
+)
+@click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    metavar="N",
+    default=2,
+    show_default=True,
+    help="With --suggest alone: how many models take turns to hold texts out.",
+)
+@click.option("--train", metavar="FILE", help="Train an extractor on these records first.")
+@task_option
+@click.option("--save-model", type=FOLDER, metavar="DIR", help="Keep the model that is trained.")
+@recipe_options
+@input_options
+@output_option
+@quiet_option
+def command(
+    files: tuple[str, ...],
+    read: ReadOptions,
+    lines: bool,
+    output: str | None,
+    quiet: bool,
+    **plan: Any,
+) -> None:
+    """Annotate texts with an extractor's spans and triples, or suggest fixes to their spans.
+
+    Records keep their shape. Labels that they had move to cppt.replaced; with --suggest they
+    stay, and doubts go to cppt.suggestions. --suggest alone trains on the input, and scores each
+    text with a model that has not seen it.
+
+    \b
+    Examples:
+      cppt extract --train train.jsonl --save-model ner texts.jsonl > annotated.jsonl
+      cppt extract --model tuned --adapter conll --lines < texts.txt
+      cppt extract --suggest < train.jsonl | jq -c '.cppt.suggestions[]'
+    """
+    _check(lines, **plan)
+    reporter, counts, read = Reporter(quiet), Counter[str](), replace(read, bare=True)
+    with ExitStack() as stack:
+        writer = stack.enter_context(open_output(output))
+        records: Iterable[Record] = read_lines(files) if lines else read_records(files, read)
+        if not (plan["model"] or plan["train"]):
+            records = stack.enter_context(spooled(files, read))
+        results: Any = _results(records, read, counts, reporter, **plan)
+        writer.writelines(stack.enter_context(closing(results)))
+        refuse_to_wipe(output, counts["records"])
+    show_extraction(reporter, counts, plan["suggest"])
+
+
+def _check(lines: bool, **plan: Any) -> None:
+    model, train, suggest = plan["model"], plan["train"], plan["suggest"]
+    shapes_training = train or plan["save_model"] or plan["task"] or plan["recipe"] != Recipe()
+    faults = {
+        "give --model DIR, --train FILE or --suggest.": not (model or train or suggest),
+        "--model trains nothing. Drop it, or the options for training.": model and shapes_training,
+        "--adapter goes with --model, and not with --suggest.": plan["adapter"]
+        and (suggest or not model),
+        "--suggest is for records with entity spans.": suggest
+        and (lines or plan["task"] == "relations"),
+    }
+    for message in filter(faults.get, faults):
+        raise click.UsageError(message)
+    if plan["save_model"]:
+        check_target(plan["save_model"])
+
+
+def _results(
+    records: Iterable[Record],
+    read: ReadOptions,
+    counts: Counter[str],
+    reporter: Reporter,
+    model: Path | None,
+    adapter: str | None,
+    suggest: bool,
+    min_confidence: float,
+    folds: int,
+    train: str | None,
+    task: Task | None,
+    save_model: Path | None,
+    recipe: Recipe,
+    device: str,
+) -> Iterator[bytes]:
+    from cppt_cli.jobs import extract as job
+    from cppt_cli.jobs.suggest import cross_fit, open_pointer, with_suggestions
+
+    if model and not suggest:
+        return job.extract(records, job.open_extractor(model, adapter, device), counts, reporter)
+    if model:
+        trained = open_pointer(model, device)
+    elif train:
+        # In a training file, a text without a field for labels is more likely a slip.
+        documents = Sources({"train": train}, read=replace(read, bare=False)).documents("train")
+        trained = job.train(documents, "entities" if suggest else task, recipe, device, reporter)
+    else:
+        documents = list(filter(None, map(job.whole_document, records)))
+        trained = cross_fit(documents, folds, recipe, device, reporter, final=bool(save_model))
+    if save_model:
+        trained.save(save_model)
+    if suggest:
+        return with_suggestions(records, trained, min_confidence, counts, reporter)
+    return job.extract(records, trained.network, counts, reporter)

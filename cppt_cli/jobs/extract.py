@@ -1,0 +1,108 @@
+"""`extract`: records in, the same records with an extractor's spans and triples out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cppt_cli.bias.datasets import choose_task
+from cppt_cli.bias.extractor import Extractor, ExtractorCard
+from cppt_cli.bias.recipe import Recipe
+from cppt_cli.errors import InputError
+from cppt_cli.monitor import Monitor
+from cppt_cli.records.annotate import annotated
+from cppt_cli.records.documents import Document, Task, document_of
+from cppt_cli.records.exact_json import dump_line
+from cppt_cli.records.record import Record
+from cppt_cli.records.shapes.one_mention import OneMention
+
+if TYPE_CHECKING:
+    from cppt_cli.neural.extractors.folder import Trained
+
+_RECORDS_AT_ONCE = 1024
+
+
+def open_extractor(folder: Path, adapter: str | None, device: str) -> Extractor:
+    if ExtractorCard.read(folder).kind == "generative":
+        from cppt_cli.neural import generative
+
+        return generative.open_extractor(folder, adapter, device)
+    if adapter is not None:
+        raise InputError(
+            f"{folder}: only a model from `cppt bias tune` has adapters. Drop --adapter."
+        )
+    return open_trained(folder, device).network
+
+
+def open_trained(folder: Path, device: str) -> "Trained":
+    from cppt_cli.neural.device import Device
+    from cppt_cli.neural.extractors.encoder import StateCache
+    from cppt_cli.neural.extractors.folder import Trained
+
+    return Trained.load(folder, Device.choose(device), StateCache(0))
+
+
+def train(
+    documents: Sequence[Document], task: Task | None, recipe: Recipe, device: str, monitor: Monitor
+) -> "Trained":
+    from cppt_cli.neural.device import Device
+    from cppt_cli.neural.extractors.encoder import StateCache
+    from cppt_cli.neural.extractors.folder import Trained
+
+    task = choose_task(task, [documents])
+    monitor.say(f"Training on the {task} of {len(documents):,} texts.")
+    trained = Trained.on(documents, task, recipe, Device.choose(device), StateCache(), monitor)
+    trained.network.cache = StateCache(0)
+    return trained
+
+
+def described(records: Iterable[Record]) -> Iterator[list[tuple[Record, Document | None]]]:
+    """Runs of records, each with its document, or with None if it is to pass through."""
+    rest = iter(records)
+    while run := list(islice(rest, _RECORDS_AT_ONCE)):
+        yield [(record, whole_document(record)) for record in run]
+
+
+def whole_document(record: Record) -> Document | None:
+    if isinstance(record.shape, OneMention):
+        raise InputError(
+            f"{record.where}: a one-mention record cannot hold the other spans of its text. "
+            "Run `cppt convert --to spans` first."
+        )
+    return document_of(record)
+
+
+def extract(
+    records: Iterable[Record], extractor: Extractor, counts: Counter[str], monitor: Monitor
+) -> Iterator[bytes]:
+    with monitor.progress("Extracting", None) as advance:
+        for run in described(records):
+            extraction = extractor.extract([document.text for _, document in run if document])
+            found = iter(extraction.documents)
+            counts.update(records=len(run), malformed=extraction.malformed)
+            for record, given in run:
+                if given is None:
+                    counts["passed"] += 1
+                    yield record.as_it_came()
+                    continue
+                document = next(found)
+                data, left_out = annotated(record, document, extractor.tasks)
+                counts.update(spans=len(document.spans) - left_out, left_out=left_out)
+                counts.update(triples=len(document.triples))
+                yield dump_line(data)
+            advance(len(run))
+
+
+def extracted_from(
+    gold: Sequence[Document], extractor: Extractor, monitor: Monitor
+) -> tuple[list[Document], int]:
+    """What an extractor finds in the texts of `gold`, and its malformed generations."""
+    documents, malformed = [], 0
+    with monitor.progress("Extracting", len(gold)) as advance:
+        for at in range(0, len(gold), _RECORDS_AT_ONCE):
+            extraction = extractor.extract([d.text for d in gold[at : at + _RECORDS_AT_ONCE]])
+            documents += extraction.documents
+            malformed += extraction.malformed
+            advance(len(extraction.documents))
+    return documents, malformed

@@ -1,0 +1,86 @@
+"""`bias matrix`: train or reuse an extractor for each dataset, and compare them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from cppt_cli import __version__
+from cppt_cli.bias.datasets import Dataset, types_of
+from cppt_cli.bias.matrix import Line, Matrix, likenesses
+from cppt_cli.bias.recipe import Recipe
+from cppt_cli.denoise.folder import check_target
+from cppt_cli.errors import InputError
+from cppt_cli.monitor import Monitor
+from cppt_cli.records.documents import Task
+from cppt_cli.records.problems import shown
+
+
+def run_matrix(
+    datasets: Sequence[Dataset],
+    task: Task,
+    recipe: Recipe,
+    models: Path,
+    encoder: str,
+    sigma: float,
+    device_name: str,
+    monitor: Monitor,
+) -> list[Line]:
+    """A line of settings, then those of `Matrix`."""
+    _check_types(datasets, task)
+    folders = {d.name: models / _folder_name(d, task, recipe) for d in datasets}
+    for folder in folders.values():
+        check_target(folder)
+    models.mkdir(parents=True, exist_ok=True)
+
+    from cppt_cli.neural.device import Device
+    from cppt_cli.neural.extractors.encoder import StateCache
+    from cppt_cli.neural.extractors.folder import Trained
+    from cppt_cli.neural.extractors.sentences import embed_sentences
+
+    device, cache, likeness, extracted = Device.choose(device_name), StateCache(), {}, {}
+    if sigma and len(datasets) > 1:
+        texts = list(dict.fromkeys(d.text for own in datasets for d in (*own.train, *own.test)))
+        vectors = embed_sentences(texts, encoder, device, monitor)
+        likeness = likenesses(datasets, texts, vectors, sigma)
+    tests = list(dict.fromkeys(d.text for dataset in datasets for d in dataset.test))
+    for dataset in datasets:
+        folder = folders[dataset.name]
+        if folder.exists() and any(folder.iterdir()):
+            monitor.say(f"{dataset.name}: reusing {folder}")
+            trained = Trained.load(folder, device, cache)
+        else:
+            monitor.say(f"{dataset.name}: training {folder} on {len(dataset.train):,} texts")
+            trained = Trained.on(dataset.train, task, recipe, device, StateCache(), monitor)
+            trained.save(folder)
+            trained.network.cache = cache
+        with monitor.progress(f"Testing {dataset.name}", None):
+            found = trained.network.extract(tests).documents
+        extracted[dataset.name] = dict(zip(tests, found, strict=True))
+    sizes = {
+        d.name: {"train": len(d.train), "test": len(d.test), "model": str(folders[d.name])}
+        for d in datasets
+    }
+    settings = {"scope": "settings", "task": task, "datasets": sizes, "sigma": sigma}
+    settings |= {"sentence_model": encoder, **asdict(recipe), "version": __version__}
+    return [settings, *Matrix(datasets, task, extracted, likeness).lines()]
+
+
+def _folder_name(dataset: Dataset, task: Task, recipe: Recipe) -> str:
+    """Other data or settings get another folder, so a quick trial replaces no long run."""
+    readable = re.sub(r"\W+", "_", dataset.name)[:60]
+    return f"{readable}-{recipe.fingerprint(dataset.train, task)[:10]}"
+
+
+def _check_types(datasets: Sequence[Dataset], task: Task) -> None:
+    types = {dataset.name: types_of(dataset.train, task) for dataset in datasets}
+    for name, own in types.items():
+        if not own:
+            raise InputError(f"the dataset {shown(name)} has no {task}. Check --task and --map.")
+    every = [name for own in types.values() for name in own]
+    if len(types) > 1 and len(set(every)) == len(every):
+        listed = "; ".join(f"{name} has {', '.join(own[:5])}" for name, own in types.items())
+        raise InputError(
+            f"no two datasets share a type: {listed}. Give --map a file with lines such as: "
+            "person = PER, Peop"
+        )

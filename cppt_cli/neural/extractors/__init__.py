@@ -1,0 +1,1 @@
+"""GlobalPointer and ReRe, on a masked language model whose lower layers are frozen."""

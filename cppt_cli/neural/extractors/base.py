@@ -1,0 +1,116 @@
+"""What GlobalPointer and ReRe share: an encoder, the edges that a span may have, and the loss."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cppt_cli.bias.extractor import Extraction
+from cppt_cli.bias.windows import Cutter, Window
+from cppt_cli.neural.device import Device
+from cppt_cli.neural.extractors.encoder import SplitEncoder, StateCache, batches_of, padded
+from cppt_cli.records.documents import Document, Task
+from cppt_cli.records.tokens import inside_word
+
+NEVER = -1e4
+"""The score of what cannot be."""
+
+
+@dataclass(slots=True)
+class Row:
+    """A window as the network takes it."""
+
+    window: Window
+    edges: Tensor
+    """[length, 2]: whether a span may start, and whether it may end, at each position."""
+    targets: Any = None
+
+
+class Network(nn.Module):
+    kind: ClassVar[Literal["global-pointer", "rere"]]
+    tasks: ClassVar[tuple[Task]]
+    usual_steps: ClassVar[int]
+    """How many training steps a small dataset gets."""
+
+    def __init__(
+        self,
+        encoder: SplitEncoder,
+        cutter: Cutter,
+        types: list[str],
+        habits: dict[str, Any],
+        device: Device,
+        cache: StateCache,
+    ) -> None:
+        """`habits` are what `habits_of` saw in the training data."""
+        super().__init__()
+        self.encoder, self.cutter, self.types, self.habits = encoder, cutter, types, habits
+        self.device, self.cache = device, cache
+        self.head = self.new_head()
+
+    @abstractmethod
+    def new_head(self) -> nn.ModuleDict: ...
+
+    @staticmethod
+    @abstractmethod
+    def habits_of(documents: Sequence[Document]) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def examples(self, row: Row, document: Document) -> list[Row]:
+        """The training rows of a window, with their targets."""
+
+    @abstractmethod
+    def loss(self, rows: Sequence[Row]) -> Tensor: ...
+
+    @abstractmethod
+    def extract(self, texts: Sequence[str]) -> Extraction: ...
+
+    def ready(self) -> "Network":
+        # No dropout, in training either: on a CPU it costs more than it gives.
+        self.to(self.device.name).eval()
+        self.device.narrow(self.encoder)
+        return self
+
+    def rows(self, texts: Sequence[str]) -> list[Row]:
+        rows = []
+        for window in self.cutter.windows(texts):
+            text, whole = texts[window.text], self.habits["whole_words"]
+            edges = torch.zeros(len(window.ids), 2, dtype=torch.bool)
+            edges[window.first : window.first + len(window.starts)] = torch.tensor(
+                [
+                    [not (whole and inside_word(text, edge)) for edge in place]
+                    for place in zip(window.starts, window.ends, strict=True)
+                ]
+            )
+            rows.append(Row(window, edges))
+        return rows
+
+    def lower(self, rows: Sequence[Row]) -> list[Tensor]:
+        return self.encoder.lower([row.window for row in rows], self.device, self.cache)
+
+    def inputs(self, rows: Sequence[Row]) -> tuple[Tensor, Tensor, Tensor]:
+        """Frozen states [rows, length, width], where they are not padding, and the edges."""
+        states, present = padded(self.lower(rows), self.device)
+        return states.float(), present, padded([row.edges for row in rows], self.device)[0]
+
+    def batches(self, rows: Sequence[Row]) -> Iterator[list[Row]]:
+        for batch in batches_of([row.window for row in rows], self.device):
+            yield [rows[index] for index in batch]
+
+
+def ranking_loss(scores: Tensor, chosen: Tensor) -> Tensor:
+    """The multi-label cross-entropy of Su et al. (2022), over the last dimension.
+
+    It pushes each chosen score above 0 and every other below, and weighs the two sides alike
+    however rare the chosen are. It takes raw scores.
+    """
+    sides = (-scores).masked_fill(~chosen, NEVER), scores.masked_fill(chosen, NEVER)
+    return torch.stack([F.softplus(side.logsumexp(-1)) for side in sides]).sum(0)
+
+
+def is_rule(exceptions: int, cases: int) -> bool:
+    """A few slips in the labels do not make a habit."""
+    return exceptions <= cases / 50

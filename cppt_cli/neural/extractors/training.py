@@ -1,0 +1,97 @@
+"""Train a GlobalPointer or a ReRe with the project's one loop."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from cppt_cli.bias.datasets import hold_out, types_of
+from cppt_cli.bias.recipe import Recipe
+from cppt_cli.errors import InputError
+from cppt_cli.metrics.extraction import extraction_scores
+from cppt_cli.monitor import Monitor
+from cppt_cli.neural.device import Device
+from cppt_cli.neural.extractors.base import Network, Row
+from cppt_cli.neural.extractors.encoder import SplitEncoder, StateCache, load_encoder
+from cppt_cli.neural.extractors.global_pointer import GlobalPointer
+from cppt_cli.neural.extractors.rere import ReRe
+from cppt_cli.neural.loop import Line, Loop, Schedule, length_batches
+from cppt_cli.records.documents import Document, Task
+
+NETWORKS: dict[Task, type[Network]] = {"entities": GlobalPointer, "relations": ReRe}
+
+_CPU_LAYERS = 4
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.08, 300
+_FEWEST_EPOCHS, _MOST_EPOCHS = 2, 12
+_HEAD_RATE = 1e-3
+
+
+def train_extractor(
+    documents: Sequence[Document],
+    task: Task,
+    recipe: Recipe,
+    device: Device,
+    cache: StateCache,
+    monitor: Monitor,
+) -> Network:
+    """Stops at the peak of F1 on a held-out part of `documents`."""
+    network = _untrained(documents, task, recipe, device, cache)
+    lesson = _Lesson(network, documents, recipe)
+    with monitor.progress("Encoding", len(lesson.rows)) as advance:
+        for rows in network.batches(lesson.rows if network.encoder.frozen else ()):
+            if cache.is_full:
+                break
+            network.lower(rows)
+            advance(len(rows))
+    steps = len(lesson.batches(0))
+    epochs = min(max(round(network.usual_steps / steps), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    rate = recipe.learning_rate or (2e-4 if network.encoder.frozen else 5e-5)
+    groups = [
+        {"params": [p for p in network.encoder.parameters() if p.requires_grad], "lr": rate},
+        {"params": list(network.head.parameters()), "lr": max(_HEAD_RATE, rate)},
+    ]
+    schedule = Schedule(recipe.epochs or epochs, 0.01, 1.0, recipe.seed, warmup=0.1)
+
+    def report(line: Line) -> None:
+        monitor.say(f"  epoch {line['epoch']:.2g}: held-out F1 {line['f1']:.3f}")
+
+    Loop(groups, schedule, device, None).run(lesson, monitor, report)
+    return network.requires_grad_(False).ready()
+
+
+def _untrained(
+    documents: Sequence[Document], task: Task, recipe: Recipe, device: Device, cache: StateCache
+) -> Network:
+    types = sorted(types_of(documents, task))
+    if not types or len({document.text for document in documents}) < 2:
+        where = documents[0].where.rpartition(":")[0] if documents else "the input"
+        raise InputError(f"{where}: there are too few {task} to learn from. Give more records.")
+    backbone, cutter = load_encoder(recipe.backbone)
+    layers = _CPU_LAYERS if recipe.layers is None and device.name == "cpu" else recipe.layers
+    frozen = max(backbone.config.num_hidden_layers - layers, 0) if layers else 0
+    encoder, kind = SplitEncoder(backbone, frozen), NETWORKS[task]
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(recipe.seed)
+        return kind(encoder, cutter, types, kind.habits_of(documents), device, cache).ready()
+
+
+class _Lesson:
+    def __init__(self, network: Network, documents: Sequence[Document], recipe: Recipe) -> None:
+        self._network, self._recipe = network, recipe
+        train, self._held = hold_out(documents, _HELD_OUT_SHARE, recipe.seed, _MOST_HELD_OUT)
+        windows = network.rows([document.text for document in train])
+        self.rows = [e for row in windows for e in network.examples(row, train[row.window.text])]
+
+    def batches(self, epoch: int) -> list[list[Row]]:
+        lengths = [len(row.window.ids) for row in self.rows]
+        batches = length_batches(lengths, self._recipe.batch_size, self._recipe.seed, epoch)
+        return [[self.rows[index] for index in batch] for batch in batches]
+
+    def loss(self, batch: list[Row], step: int) -> Tensor:
+        return self._network.loss(batch)
+
+    def evaluate(self, step: int) -> tuple[float, float, Line]:
+        found = self._network.extract([document.text for document in self._held]).documents
+        scores = extraction_scores(self._held, found, self._network.tasks[0])
+        # The widest that a proportion's standard error can be: a small sample stops no run early.
+        return scores["f1"], 0.5 / max(scores["gold"], 1) ** 0.5, {"f1": scores["f1"]}

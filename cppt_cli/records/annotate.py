@@ -1,0 +1,93 @@
+"""Put extracted spans and triples into a record, in the record's own shape."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection
+from typing import get_args
+
+from cppt_cli.errors import InputError
+from cppt_cli.records import notes, triples
+from cppt_cli.records.documents import Document, Span, Task
+from cppt_cli.records.problems import BadRecord
+from cppt_cli.records.record import Record
+from cppt_cli.records.shapes.base import Json
+from cppt_cli.records.shapes.relations import relations_of
+from cppt_cli.records.shapes.text_spans import TextSpans
+from cppt_cli.records.shapes.token_tags import TokenTags
+from cppt_cli.records.tags import write_tags
+from cppt_cli.records.tokens import Place
+
+EXTRACTED, REPLACED = "extracted", "replaced"
+
+
+def own_places(record: Record) -> Callable[[Place], Place]:
+    """From characters to the shape's own unit. A place inside a token takes all of it."""
+    shape = record.shape
+    if shape is None or isinstance(shape, TextSpans):
+        return lambda place: place
+    count = len(record.data[shape.fields.tokens] or ())
+    offsets = shape.join(record.data, [(at, at + 1) for at in range(count)])[1]
+    starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+    return lambda place: (bisect_right(ends, place[0]), bisect_left(starts, place[1]))
+
+
+def annotated(record: Record, found: Document, tasks: Collection[Task]) -> tuple[Json, int]:
+    """The record, and how many spans its tags had no room for.
+
+    Labels that it had are kept in `cppt.replaced`: the first ones, if this is done again.
+    """
+    data, own = record.data, record.data.get(notes.KEY)
+    note = dict(own) if isinstance(own, dict) else {}
+    done, replaced = extracted_tasks(record), note.pop(REPLACED, None)
+    new: Json = {}
+    old, left_out = {}, 0
+    if "entities" in tasks:
+        new, left_out = _span_field(record, found.spans)
+        if "entities" not in done:
+            # Links between the old spans, and notes on them, would now point at nothing.
+            old = {key: data[key] for key in new if record.mentions}
+            old |= {"relations": data["relations"]} if relations_of(data) else {}
+            old |= {notes.KEY: note} if note.keys() - {EXTRACTED} else {}
+        note = {}
+    if "relations" in tasks:
+        new[triples.KEY] = [triple.as_json() for triple in found.triples]
+        if "relations" not in done and data.get(triples.KEY):
+            old[triples.KEY] = data[triples.KEY]
+    kept = {key: value for key, value in data.items() if key in new or key not in old}
+    note[EXTRACTED] = sorted({*done, *tasks})
+    if old := old | (replaced if isinstance(replaced, dict) else {}):
+        note[REPLACED] = old
+    return kept | new | {notes.KEY: note}, left_out
+
+
+def extracted_tasks(record: Record) -> list[Task]:
+    """What `annotated` has put into this record."""
+    own = record.data.get(notes.KEY)
+    listed = own.get(EXTRACTED) if isinstance(own, dict) else None
+    return [task for task in get_args(Task) if isinstance(listed, list) and task in listed]
+
+
+def _span_field(record: Record, spans: tuple[Span, ...]) -> tuple[Json, int]:
+    shape, data, convert = record.shape, record.data, own_places(record)
+    assert shape is not None
+    fields, placed = shape.fields, [Span(*convert(span[:2]), span.type) for span in spans]
+    if isinstance(shape, TextSpans):
+        key, old = shape.key(data) or fields.spans[0], shape.spans(data)
+        keys = shape.span_keys(old[0]) if old else fields.usual_in_span
+        as_lists = keys[0] == 0 or (not old and key in ("label", "labels"))
+        return {key: [[*s] if as_lists else dict(zip(keys, s, strict=True)) for s in placed]}, 0
+    if isinstance(shape, TokenTags):
+        flat: list[Span] = []
+        for span in sorted(placed, key=lambda span: (span.start, -span.end)):
+            if span.start < span.end and (not flat or span.start >= flat[-1].end):
+                flat.append(span)
+        old, key = shape.tags(data), shape.key(data)
+        try:
+            tags = shape.with_tags(data, write_tags(len(old), flat, "bio"))[key]
+        except BadRecord as error:
+            raise InputError(f"{record.where}: {error}") from None
+        return {key: tags}, len(placed) - len(flat)
+    labels: dict[Place, list[str]] = {}
+    for span in dict.fromkeys(placed):
+        labels.setdefault(span[:2], []).append(span.type)
+    keys = fields.start[0], fields.end[0], fields.labels
+    return {fields.mentions: [dict(zip(keys, (*at, labels[at]), strict=True)) for at in labels]}, 0
