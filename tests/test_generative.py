@@ -143,6 +143,19 @@ def test_the_loss_is_the_library_s_own_weighed_by_reward(work, family):
     assert not {1, 3} & set(model.vocabulary.encode(["ann </s> <turn> bob"])[0])
 
 
+@pytest.mark.parametrize("family", ["t5", "llama", "gpt2"])
+def test_a_reply_is_the_same_alone_and_in_a_batch(work, family):
+    import torch
+
+    model = load_pretrained(str(work / family), choose_device("cpu"), torch.float32, "").model
+    questions = [[4, 5, 6, *rest] for rest in ([7], [8, 9, 10, 11], [12, 13], [5] * 5000)]
+    together = model.generate(questions, [6, 3, 6, 6])
+    assert together[:3] == [
+        model.generate([q], [n])[0] for q, n in zip(questions, [6, 3, 6], strict=False)
+    ]
+    assert [reply.failure is None for reply in together] == [True, True, True, False]
+
+
 def test_an_interrupted_run_resumes_to_the_same_weights(work, tmp_path, monkeypatch):
     tune = (
         "bias",

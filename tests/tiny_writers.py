@@ -34,7 +34,7 @@ def make_writer(folder, family):
     }
     words = Tokenizer(models.WordLevel(vocabulary, "<unk>"))
     # The wording that all prompts share would only slow these models down.
-    words.normalizer = normalizers.Replace(Regex(r"Find the|of these types|Write .*"), " ")
+    words.normalizer = normalizers.Replace(Regex("Find the|of these types"), " ")
     words.pre_tokenizer = pre_tokenizers.Whitespace()
     words.add_special_tokens(["<turn>"])
     if family == "t5":

@@ -42,10 +42,12 @@ class Instruction:
     @cached_property
     def wording(self) -> str:
         source = f"Source: {self.source}.\n" if self.source else ""
-        return (
-            f"{source}Find the {self.task} of these types: {', '.join(self._words.values())}. "
-            f'Write "{_FORMS[self.task]}" for each, with ";" between them, or "{_NOTHING}".'
-        )
+        return f"{source}Find the {self.task} of these types: {', '.join(self._words.values())}."
+
+    @property
+    def form(self) -> str:
+        """For untuned models. It is longer than most sentences, and tuning teaches it anyway."""
+        return f'Write "{_FORMS[self.task]}" for each, with ";" between them, or "{_NOTHING}".'
 
     def question(self, text: str) -> str:
         return f"{self.wording}\nText: {text}"

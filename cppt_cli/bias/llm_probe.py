@@ -80,7 +80,8 @@ class LlmProbe:
         }
 
     def _cases(self) -> Iterator[tuple[Document, list[Chat]]]:
-        wording = f"{self._instruction.wording} {_RULES}{_REPEATS[self._task]}"
+        asked = self._instruction
+        wording = f"{asked.wording} {asked.form} {_RULES}{_REPEATS[self._task]}"
         for document in self._dataset.test:
             # Each case draws its own examples, so that one unlucky draw cannot decide κ_D.
             drawn = random.Random(f"{self._seed} {document.text}").sample(self._pool, self._shots)

@@ -1,7 +1,10 @@
 """One interface to seq2seq and causal models: the loss of an answer, and generation."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
+from inspect import signature
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -9,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig
+from transformers.cache_utils import DynamicLayer
 
 from cppt_cli.llm.chat import Reply
 from cppt_cli.neural.device import Device
@@ -24,6 +28,8 @@ _GENERATION_TOKENS = {"cpu": 8192, "mps": 8192, "cuda": 32768}
 
 def choose_device(wanted: str) -> Device:
     device = Device.choose(wanted)
+    # cuDNN's attention plans anew for each shape, and here hardly two batches have the same.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     # T5's activations overflow fp16.
     return replace(device, dtype=torch.float32) if device.dtype == torch.float16 else device
 
@@ -44,6 +50,9 @@ class LanguageModel:
         self.seq2seq: bool = network.config.is_encoder_decoder
         config = network.config.get_text_config()
         self.context: int = getattr(config, "max_position_embeddings", None) or _RELATIVE_POSITIONS
+        # transformers renames this argument in the course of version 5.
+        renamed = "cache" in signature(network.forward).parameters
+        self._cache_name = "cache" if renamed else "past_key_values"
         # A checkpoint's own penalties and sampling would spoil the copying of names.
         network.generation_config = GenerationConfig(
             eos_token_id=vocabulary.frame.ends,
@@ -80,9 +89,15 @@ class LanguageModel:
         replies = [Reply("", failure="the prompt is longer than the model's context")] * len(limits)
         fitting = [at for at, ids in enumerate(questions) if self._room(len(ids)) > 0]
         lengths = [len(questions[at]) + limits[at] for at in fitting]
+        shared, cache = self._read_shared_start([questions[at] for at in fitting])
         for group in length_groups(lengths, _GENERATION_TOKENS[self.device.name]):
             rows = [fitting[at] for at in group]
-            inputs = self._inputs([questions[row] for row in rows])
+            inputs: dict[str, Any] = self._inputs(
+                [questions[r][len(shared) :] for r in rows], shared
+            )
+            if shared:
+                inputs[self._cache_name] = deepcopy(cache)
+                inputs[self._cache_name].batch_repeat_interleave(len(rows))
             width = inputs["input_ids"].shape[1]
             most = min(max(limits[row] for row in rows), self._room(width))
             output = self.network.generate(**inputs, max_new_tokens=most, **sampling)
@@ -91,6 +106,20 @@ class LanguageModel:
             ):
                 replies[row] = self._reply(ids[: limits[row]], len(questions[row]))
         return replies
+
+    def _read_shared_start(self, questions: Sequence[Ids]) -> tuple[Ids, Any]:
+        """Instructions and examples are most of a prompt, and a causal model can read them once."""
+        if self.seq2seq or len(questions) < 2:
+            return (), None
+        columns = zip(*(ids[:-1] for ids in questions), strict=False)
+        shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+        if not shared:
+            return (), None
+        output = self.network(**self._inputs([shared]), logits_to_keep=1, use_cache=True)
+        cache = getattr(output, self._cache_name, None) or getattr(output, "past_key_values", None)
+        # Padding then stands in the middle, which sliding windows and recurrent layers would feel.
+        plain = {type(layer) for layer in getattr(cache, "layers", ())} == {DynamicLayer}
+        return (shared, cache) if plain else ((), None)
 
     def _room(self, question: int) -> int:
         """How long an answer can be."""
@@ -104,8 +133,9 @@ class LanguageModel:
         )
         return Reply(self.vocabulary.decode(ids[:end]), asked, len(ids[:end]), cut=end is None)
 
-    def _inputs(self, rows: Sequence[Ids]) -> dict[str, Tensor]:
+    def _inputs(self, rows: Sequence[Ids], start: Ids = ()) -> dict[str, Tensor]:
         ids = self._padded(rows, -1, "right" if self.seq2seq else "left")
+        ids = torch.cat([ids.new_tensor(start).expand(len(rows), -1), ids], 1)
         return {"input_ids": ids.clamp(min=0), "attention_mask": (ids >= 0).long()}
 
     def _padded(self, rows: Sequence[Ids], filler: int, side: str) -> Tensor:

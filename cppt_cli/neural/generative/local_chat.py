@@ -18,7 +18,7 @@ class LocalChat:
         self._model, self._tokenizer, self.identity = load_pretrained(
             settings.model, device, device.dtype, "--llm"
         )
-        self.batch_size = 128 if device.name == "cuda" else 16
+        self.batch_size = 128 if device.name == "cuda" else 32
         self._settings = settings
         torch.manual_seed(settings.seed)
 

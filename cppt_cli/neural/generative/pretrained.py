@@ -26,7 +26,7 @@ class Pretrained(NamedTuple):
 
 
 def load_network(source: str | Path, config: Any, dtype: torch.dtype, **options: Any) -> Any:
-    family = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+    family: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
     network, loading = family.from_pretrained(
         source,
         config=config,

@@ -17,6 +17,8 @@ from cppt_cli.neural.generative.examples import Example, examples_of
 from cppt_cli.neural.generative.language_model import LanguageModel, length_groups
 from cppt_cli.neural.loop import Line, Loop, Schedule
 
+_FEWEST_TOKENS = 1024
+"""A pass makes a gradient for the whole vocabulary, which costs more than a little padding."""
 _RATES = {"all": {"seq2seq": 3e-4, "causal": 5e-5}, "lora": {"seq2seq": 1e-3, "causal": 3e-4}}
 
 
@@ -51,7 +53,7 @@ class AnswerTask:
 
     def _weighed_losses(self, examples: Sequence[Example]) -> Tensor:
         lengths, parts = [len(one.question) + len(one.answer) for one in examples], []
-        for group in length_groups(lengths, self._model.device.batch_tokens):
+        for group in length_groups(lengths, max(self._model.device.batch_tokens, _FEWEST_TOKENS)):
             questions, answers, weights, _ = zip(*(examples[at] for at in group), strict=True)
             losses = self._model.answer_losses(questions, answers)
             parts.append(losses * losses.new_tensor(weights))

@@ -78,4 +78,4 @@ class Vocabulary:
         text = self.tokenizer.decode(ids, skip_special_tokens=False)
         if self.frame.unknown is None:
             return text
-        return text.replace(self.tokenizer.id_to_token(self.frame.unknown), UNKNOWN)
+        return text.replace(str(self.tokenizer.id_to_token(self.frame.unknown)), UNKNOWN)
