@@ -1,16 +1,21 @@
 """The figures of docs/bias.md and docs/extract.md.
 
-    python benchmarks/bias_matrix.py DATA WORK [pointer] [entities] [relations] [suggest]
+    python benchmarks/bias_matrix.py DATA WORK [PART...]
 
+The parts are pointer, entities, conventions, relations and suggest; by default all of them run.
 DATA holds the public datasets, as published, under ner/ and relations/. WORK keeps the converted
 files, the extractors, and each matrix's lines and page.
 """
 
 import random
+import re
 import sys
 from pathlib import Path
 
 from harness import cppt, header, read, row, write
+
+from cppt_cli.bias.datasets import Sources
+from cppt_cli.bias.type_map import read_type_map
 
 TYPE_MAP = Path(__file__).parent.parent / "examples" / "types.map"
 ENTITIES = {
@@ -26,6 +31,7 @@ RELATIONS = {
     "wikikbp": ("relations/wikikbp/test.json",),
 }
 SUGGEST_TEXTS, DAMAGED_SHARE = 1500, 0.05
+CONFIDENCES = (0.5, 0.8, 0.95)
 
 
 def converted(data: Path, work: Path, source: str) -> Path:
@@ -64,6 +70,24 @@ def entities(data: Path, work: Path) -> None:
     matrix(data, work, "entities", ENTITIES, "--sample", 1200, "--test-sample", 500, "--epochs", 3)
 
 
+def conventions(data: Path, work: Path) -> None:
+    """Counts in the labels themselves, as a check on what the matrix reports."""
+    habits = {
+        'Organizations that start with "the"': ("organization", r"(?i)^the "),
+        "Locations with a comma": ("location", ","),
+        "Persons with a bracket": ("person", r"\("),
+    }
+    files = {name: str(converted(data, work, parts[0])) for name, parts in ENTITIES.items()}
+    datasets = Sources(files, read_type_map(str(TYPE_MAP))).load()
+    header("In the training file", *datasets)
+    for title, (kind, pattern) in habits.items():
+        shares = []
+        for documents in datasets.values():
+            names = [d.text[s.start : s.end] for d in documents for s in d.spans if s.type == kind]
+            shares.append(sum(bool(re.search(pattern, name)) for name in names) / len(names))
+        row(title, *(f"{share:.1%}" for share in shares))
+
+
 def relations(data: Path, work: Path) -> None:
     matrix(data, work, "relations", RELATIONS, "--sample", 922, "--test-sample", 500)
 
@@ -100,24 +124,27 @@ def suggest(data: Path, work: Path) -> None:
     chance, clean, output = random.Random(0), work / "clean.jsonl", work / "suggested.jsonl"
     cppt("convert", converted(data, work, ENTITIES["conll"][0]), "--to", "spans", to=clean)
     records = [damaged(record, chance) for record in chance.sample(read(clean), SUGGEST_TEXTS)]
-    run = cppt("extract", "--suggest", write(work / "damaged.jsonl", records), to=output)
-    made, marked = set(), set()
+    source = write(work / "damaged.jsonl", records)
+    run = cppt("extract", "--suggest", "--min-confidence", 0, source, to=output)
+    made, marked = set(), {}
     for number, record in enumerate(read(output)):
         made |= {(*fault, number) for fault in record["faults"]}
         for entry in record["cppt"]["suggestions"]:
             span = entry.get("given") or entry["proposed"]
-            marked.add((entry["kind"], span["start"], span["end"], number))
-    header("Fault", "Made", "Suggested", "Precision", "Recall")
+            marked[entry["kind"], span["start"], span["end"], number] = entry["confidence"]
+    header("Fault", "Planted", *(f"Precision, recall at {least}" for least in CONFIDENCES))
     for kind in ("missing", "boundary", "spurious"):
-        truth, found = ({one for one in side if one[0] == kind} for side in (made, marked))
-        right = len(truth & found)
-        shares = right / max(len(found), 1), right / len(truth)
-        row(kind, len(truth), len(found), *(f"{share:.2f}" for share in shares))
+        truth, cells = {one for one in made if one[0] == kind}, []
+        for least in CONFIDENCES:
+            found = {one for one in marked if one[0] == kind and marked[one] >= least}
+            right = len(truth & found)
+            cells.append(f"{right / max(len(found), 1):.2f}, {right / len(truth):.2f}")
+        row(kind, len(truth), *cells)
     print(f"\n{run.seconds:.0f} s, {run.peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (pointer, entities, relations, suggest)}
+    parts = {part.__name__: part for part in (pointer, entities, conventions, relations, suggest)}
     if len(sys.argv) < 3 or not parts.keys() >= set(sys.argv[3:]):
         sys.exit(__doc__)
     Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)

@@ -39,10 +39,9 @@ def test_it_finds_and_names_a_planted_convention(matrix):
     assert min(f1[0], f1[3]) > 0.9 and max(f1[1], f1[2]) < 0.85
     kappas = {line["type"]: line["kappa_t"] for line in result.records if line["scope"] == "type"}
     assert kappas["place"] < 0.7 < 0.9 < kappas["person"]
-    for line in result.records:
-        if line["scope"] == "pair_type" and line["type"] == "place":
-            assert line["patterns"][0]["pattern"] == '../the includes a leading "the"'
-            assert line["boundary"] > 10 > line["missing"]
+    places = [r for r in result.records if r["scope"] == "pair_type" and r["type"] == "place"]
+    assert [r["patterns"][0]["pattern"] for r in places] == ['../the includes a leading "the"'] * 2
+    assert all(r["differences"]["boundary"] > 10 > r["differences"]["missing"] for r in places)
     page = (folder / "page.html").read_text("utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page and 'id="pair-1"' in page
 
@@ -81,8 +80,8 @@ def test_only_similar_texts_and_shared_types_count():
 
 
 def differences(task, gold, found):
-    [summary] = summarise(("A", "B"), [gold], [found], [gold], task).values()
-    return {(entry["kind"], entry["pattern"], entry["confirmed"]) for entry in summary["patterns"]}
+    types = summarise(("A", "B"), [gold], [found], [gold], task).values()
+    return {(e["kind"], e["pattern"], e["confirmed"]) for own in types for e in own["patterns"]}
 
 
 def test_span_differences_are_split_and_named():

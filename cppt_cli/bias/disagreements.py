@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
+from cppt_cli.bias.datasets import types_of
 from cppt_cli.bias.patterns import added_words, kind_of_name
 from cppt_cli.bias.suggestions import overlap
 from cppt_cli.records.documents import Document, Span, Task
@@ -12,7 +13,7 @@ from cppt_cli.records.triples import Triple
 
 Kind = Literal["boundary", "type", "missing"]
 KINDS: tuple[Kind, ...] = ("boundary", "type", "missing")
-_PATTERNS, _EXAMPLES, _CONTEXT = 5, 2, 80
+_PATTERNS, _EXAMPLES, _CONTEXT = 4, 2, 80
 
 
 class Side(NamedTuple):
@@ -72,7 +73,7 @@ def _span_retyped(own: Span, other: Span, test: str, train: str) -> str | None:
 def _span_bounds(own: Span, name: str, opposite: Side, text: str) -> tuple[str, list[Span]]:
     rivals = [other for other in opposite.labels if overlap(own, other)]
     if not rivals:
-        return f"only {name} marks {kind_of_name(text[own.start : own.end])}", []
+        return f"only {name} marks {kind_of_name(text, own.start, own.end)}", []
     if len(rivals) > 1:
         comma = text[rivals[0].end : rivals[1].start].strip() == ","
         return f"{name} joins what {opposite.name} splits{' at a comma' * comma}", rivals
@@ -140,7 +141,7 @@ def summarise(
             mine, theirs = (set(map(_key, side)) for side in difference.labels.values())
             confirmed = mine <= control.keys() and theirs.isdisjoint(control)
             found[difference.type].append((difference, document, confirmed))
-    return {name: _of_type(cases) for name, cases in found.items()}
+    return {name: _of_type(found[name]) for name in types_of([*gold, *predicted], task)}
 
 
 def _of_type(cases: list[tuple[Difference, Document, bool]]) -> dict[str, Any]:
@@ -150,18 +151,29 @@ def _of_type(cases: list[tuple[Difference, Document, bool]]) -> dict[str, Any]:
         entry = patterns.setdefault(difference.pattern, fresh | {"examples": []})
         entry["count"] += 1
         entry["confirmed"] += confirmed
-        if len(entry["examples"]) < _EXAMPLES:
-            entry["examples"].append(_example(difference, document))
+        examples = entry["examples"]
+        if len(examples) < _EXAMPLES and all(e["where"] != document.where for e in examples):
+            examples.append(_example(difference, document))
     counts = Counter(difference.kind for difference, _, _ in cases)
     ranked = sorted(patterns.values(), key=lambda entry: (-entry["confirmed"], -entry["count"]))
-    return {kind: counts[kind] for kind in KINDS} | {"patterns": ranked[:_PATTERNS]}
+    commonest = [[e for e in ranked if e["kind"] == kind][:_PATTERNS] for kind in KINDS]
+    return {
+        "differences": {kind: counts[kind] for kind in KINDS},
+        "patterns": [entry for entry in ranked if any(entry in own for own in commonest)],
+    }
 
 
 def _example(difference: Difference, document: Document) -> dict[str, Any]:
     text = document.text
     spans = [s for side in difference.labels.values() for s in side if isinstance(s, Span)]
-    start = max(min((span.start for span in spans), default=0) - _CONTEXT, 0)
-    end = max((span.end for span in spans), default=4 * _CONTEXT) + _CONTEXT
+    first = min((span.start for span in spans), default=0)
+    last = max((span.end for span in spans), default=4 * _CONTEXT)
+    start, end = max(first - _CONTEXT, 0), last + _CONTEXT
+    # Cut between words, where there are any.
+    if start:
+        start = max(text.find(" ", start, first) + 1, start)
+    if end < len(text) and " " in text[last:end]:
+        end = text.rfind(" ", last, end)
     shown = {
         side: [
             {"text": text[one.start : one.end], "start": one.start - start, "label": one.type}

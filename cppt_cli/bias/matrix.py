@@ -81,11 +81,11 @@ class Matrix:
         by_type = summarise((test.name, train), gold, found, reference, task)
         line |= {key: scores[key] for key in (*_SCORES, "gold", "predicted")}
         line |= {"reference_f1": own["f1"], "unfiltered_f1": unfiltered["f1"]}
-        yield line | {kind: sum(of[kind] for of in by_type.values()) for kind in KINDS}
+        counts = {kind: sum(of["differences"][kind] for of in by_type.values()) for kind in KINDS}
+        yield line | {"differences": counts}
         for name, row in scores["per_type"].items() if train != test.name else ():
             figures = {key: row[key] for key in (*_SCORES, "gold", "predicted")}
-            differences = by_type.get(name, dict.fromkeys(KINDS, 0) | {"patterns": []})
-            yield {"scope": "pair_type", **pair, "type": name, **figures, **differences}
+            yield {"scope": "pair_type", **pair, "type": name, **figures, **by_type[name]}
 
     def _agreement(self, name: str) -> Line:
         """The raters are the extractors that know the type, on their datasets' test texts."""

@@ -11,6 +11,7 @@ _TITLES = (
 _BEFORE = {
     rf"(.* )?({_TITLES}) ?\.?": "a title before the name",
     r"[@#]": "a leading @ or #",
+    r".+,": "a part before a comma",
 }
 _AFTER = {
     r"['\u2019] ?s?": "a possessive ending",
@@ -20,6 +21,7 @@ _AFTER = {
 _WHOLE = {
     r"[@#].+": "handles and hashtags",
     r"[a-z][a-z' -]*": "names in lower case",
+    r"[A-Z][A-Z' -]{4,}": "names in capitals",
 }
 
 
@@ -34,6 +36,9 @@ def added_words(before: str, after: str) -> str:
     return " and ".join(parts) or "white space"
 
 
-def kind_of_name(name: str) -> str:
+def kind_of_name(text: str, start: int, end: int) -> str:
+    name = text[start:end]
+    if "(" in text[max(start - 2, 0) : start] and ")" in text[end : end + 2]:
+        return "names in brackets"
     named = (kind for pattern, kind in _WHOLE.items() if re.fullmatch(pattern, name))
     return next(named, f'"{name}"')

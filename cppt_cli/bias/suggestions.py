@@ -1,5 +1,6 @@
 """From GlobalPointer's scores to spans, and to doubts about the spans that a text was given."""
 
+from collections.abc import Container, Sequence
 from math import exp
 from typing import Literal, NamedTuple
 
@@ -34,16 +35,24 @@ def chosen_spans(scored: Scored, flat: bool, one_type: bool) -> tuple[Span, ...]
 
 
 def suggest(
-    given: tuple[Span, ...], scored: Scored, found: tuple[Span, ...], least: float
+    given: Sequence[Span],
+    scored: Scored,
+    found: Sequence[Span],
+    known: Container[str],
+    least: float,
 ) -> list[Suggestion]:
-    """`found` are the spans chosen from `scored`. Types are `cppt correct`'s business."""
+    """`found` are the spans chosen from `scored`. Wrong types are `cppt correct`'s business.
+
+    A model has no view on a span whose type is not among those it has `known`.
+    """
     belief: dict[Place, float] = {}
     for span, score in scored.items():
         belief[span[:2]] = max(belief.get(span[:2], 0.0), 1 / (1 + exp(-score)))
     marked = {span[:2]: span for span in reversed(given)}
-    best_first = sorted(found, key=lambda span: scored[span])
-    proposed = {span[:2]: span for span in best_first if span[:2] not in marked}
-    doubted = {at: s for at, s in marked.items() if not any(at == f[:2] for f in found)}
+    best_last = sorted(found, key=lambda span: scored[span])
+    proposed = {span[:2]: span for span in best_last if span[:2] not in marked}
+    agreed = {span[:2] for span in found}
+    doubted = {at: s for at, s in marked.items() if at not in agreed and s.type in known}
     suggestions = []
     for place, span in doubted.items():
         if rivals := [at for at in proposed if overlap(at, place)]:

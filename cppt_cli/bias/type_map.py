@@ -9,6 +9,7 @@
 "-" leaves types out. Lines under [NAME] hold for that dataset alone. Other types keep their names.
 """
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ from cppt_cli.records.problems import did_you_mean, shown
 from cppt_cli.records.source import open_input, text_lines
 
 _LEFT_OUT = "-"
+_COMMENT = re.compile(r"(^|\s)#.*")
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ def read_type_map(path: str, datasets: Collection[str] = ()) -> TypeMap:
     sections: dict[str | None, dict[str, str | None]] = {None: {}}
     names = sections[None]
     with open_input(path) as stream:
-        for number, line in enumerate(map(str.strip, text_lines(stream, path)), 1):
-            if not line or line.startswith("#"):
+        for number, whole in enumerate(text_lines(stream, path), 1):
+            if not (line := _COMMENT.sub("", whole).strip()):
                 continue
             if line.startswith("[") and line.endswith("]"):
                 dataset = line[1:-1].strip()

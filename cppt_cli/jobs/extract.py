@@ -95,13 +95,13 @@ def extract(
 
 
 def extracted_from(
-    gold: Sequence[Document], extractor: Extractor, monitor: Monitor
+    texts: Sequence[str], extractor: Extractor, monitor: Monitor
 ) -> tuple[list[Document], int]:
-    """What an extractor finds in the texts of `gold`, and its malformed generations."""
+    """What an extractor finds in `texts`, and its malformed generations."""
     documents, malformed = [], 0
-    with monitor.progress("Extracting", len(gold)) as advance:
-        for at in range(0, len(gold), _RECORDS_AT_ONCE):
-            extraction = extractor.extract([d.text for d in gold[at : at + _RECORDS_AT_ONCE]])
+    with monitor.progress("Extracting", len(texts)) as advance:
+        for at in range(0, len(texts), _RECORDS_AT_ONCE):
+            extraction = extractor.extract(texts[at : at + _RECORDS_AT_ONCE])
             documents += extraction.documents
             malformed += extraction.malformed
             advance(len(extraction.documents))

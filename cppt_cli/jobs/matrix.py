@@ -11,6 +11,7 @@ from cppt_cli.bias.matrix import Line, Matrix, likenesses
 from cppt_cli.bias.recipe import Recipe
 from cppt_cli.denoise.folder import check_target
 from cppt_cli.errors import InputError
+from cppt_cli.jobs.extract import extracted_from
 from cppt_cli.monitor import Monitor
 from cppt_cli.records.documents import Task
 from cppt_cli.records.problems import shown
@@ -54,8 +55,7 @@ def run_matrix(
             trained = Trained.on(dataset.train, task, recipe, device, StateCache(), monitor)
             trained.save(folder)
             trained.network.cache = cache
-        with monitor.progress(f"Testing {dataset.name}", None):
-            found = trained.network.extract(tests).documents
+        found, _ = extracted_from(tests, trained.network, monitor)
         extracted[dataset.name] = dict(zip(tests, found, strict=True))
     sizes = {
         d.name: {"train": len(d.train), "test": len(d.test), "model": str(folders[d.name])}

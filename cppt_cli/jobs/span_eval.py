@@ -37,7 +37,7 @@ class SpanEvaluation:
         if task and task not in extractor.tasks:
             raise InputError(f"{folder}: this extractor does not find {task}. Drop --task.")
         task = self._task([task] if task else extractor.tasks)
-        predicted, malformed = extracted_from(self._gold, extractor, monitor)
+        predicted, malformed = extracted_from([d.text for d in self._gold], extractor, monitor)
         return self._result(self._gold, predicted, task) | {"malformed": malformed}
 
     def _read(self, records: Iterable[Record]) -> list[Document]:

@@ -93,7 +93,7 @@ def with_suggestions(
                     continue
                 text = given.text
                 scored = fresh[text] if text in fresh else trained.held_out[keys[text]]
-                found = suggest(given.spans, scored, pointer.chosen(scored), least)
+                found = suggest(given.spans, scored, pointer.chosen(scored), pointer.types, least)
                 counts.update(suggestion.kind for suggestion in found)
                 yield dump_line(_noted(record, text, found))
             advance(len(run))

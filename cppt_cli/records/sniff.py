@@ -11,8 +11,11 @@ _HEADER = re.compile(
     r'(^|[,;\t])[ "]*(y_str|labels?|types?)[ "]*([,;\t]|\r?$)', re.IGNORECASE | re.MULTILINE
 )
 _GIDS = re.compile(r"/m/\w+\t/m/\w+\t|([^\t\n]+\t){5}[^\n]*###END###")
-# Relation sets that are one object a line, but not records. One that has `triples` is a record.
-_RELATIONS = re.compile(r'\{(?![^\n]*"triples")[^\n]*"(triple_list|relationMentions|sentText)"\s*:')
+# Relation sets that are one object a line, but not records.
+_RELATIONS = re.compile(
+    r'\{(?![^\n]*"(triples|spans|mentions|ner_tags|y_str)")[^\n]*'
+    r'"(triple_list|relationMentions|sentText)"\s*:'
+)
 
 
 def guess_format(stream: io.BufferedReader) -> str | None:

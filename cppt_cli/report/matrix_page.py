@@ -10,8 +10,6 @@ from cppt_cli.report.kappa import figure
 from cppt_cli.report.matrix import Line, commonest_patterns, of_scope
 from cppt_cli.report.terminal import plain
 
-_PATTERNS_SHOWN, _PATTERNS_A_PAIR = 12, 8
-
 
 class _Html(str):
     """Markup that `_tag` made. Any other value is escaped."""
@@ -48,7 +46,7 @@ def matrix_page(lines: Sequence[Line]) -> str:
         heat_map=_heat_map(list(settings["datasets"]), pairs),
         kappas=_table(["type", "κ_T", "extractors"], kappas),
         sizes=_table(["dataset", "training texts", "test texts"], sizes),
-        patterns=_patterns(commonest_patterns(lines)[:_PATTERNS_SHOWN], examples=1),
+        patterns=_patterns(commonest_patterns(lines, each=5), examples=1),
         details="\n".join(details),
     )
 
@@ -78,7 +76,7 @@ def _details(number: int, pair: Line, lines: Sequence[Line]) -> _Html:
         for line in of_scope(lines, "pair_type")
         if (line["train"], line["test"]) == (pair["train"], pair["test"])
     ]
-    rows = [[t["type"], t["gold"], figure(t["f1"]), *(t[kind] for kind in KINDS)] for t in own]
+    rows = [[t["type"], t["gold"], figure(t["f1"]), *t["differences"].values()] for t in own]
     summary = (
         f"F1 {figure(pair['f1'])} on the {pair['kept']:,} of {pair['texts']:,} test texts that "
         f"passed the filter. The test set's own extractor reaches {figure(pair['reference_f1'])}."
@@ -88,22 +86,22 @@ def _details(number: int, pair: Line, lines: Sequence[Line]) -> _Html:
         _tag("h2", f"Trained on {pair['train']}, tested on {pair['test']}"),
         _tag("p", summary, class_="hint"),
         _table(["type", "labels", "F1", *KINDS], rows),
-        _patterns(commonest_patterns(own)[:_PATTERNS_A_PAIR], examples=2),
+        _patterns(commonest_patterns(own, each=3), examples=2),
         id=f"pair-{number}",
     )
 
 
-def _patterns(patterns: Sequence[tuple[Line, Line]], examples: int) -> _Html:
+def _patterns(patterns: Sequence[Line], examples: int) -> _Html:
     rows = [
         [
-            line["type"],
-            _tag("div", _tag("b", entry["pattern"]), _tag("small", entry["kind"])),
-            f"{entry['confirmed']} of {entry['count']}",
-            _tag("div", *(_example(one, line) for one in entry["examples"][:examples])),
+            total["kind"],
+            _tag("div", _tag("b", total["pattern"]), _tag("small", ", ".join(total["types"]))),
+            f"{total['confirmed']} of {total['count']}",
+            _tag("div", *(_example(*one) for one in total["examples"][:examples])),
         ]
-        for line, entry in patterns
+        for total in patterns
     ]
-    return _table(["type", "pattern", "confirmed", "examples"], rows)
+    return _table(["kind", "pattern", "confirmed", "examples"], rows)
 
 
 def _example(example: Line, line: Line) -> _Html:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from cppt_cli.bias.datasets import hold_out, types_of
+from cppt_cli.bias.pairing import locate
 from cppt_cli.bias.recipe import Recipe
 from cppt_cli.errors import InputError
 from cppt_cli.metrics.extraction import extraction_scores
@@ -23,6 +24,8 @@ NETWORKS: dict[Task, type[Network]] = {"entities": GlobalPointer, "relations": R
 _CPU_LAYERS = 4
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.08, 300
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 12
+_MOST_TYPES = 500
+"""GlobalPointer has a square of scores for each."""
 _HEAD_RATE = 1e-3
 
 
@@ -36,6 +39,10 @@ def train_extractor(
 ) -> Network:
     """Stops at the peak of F1 on a held-out part of `documents`."""
     network = _untrained(documents, task, recipe, device, cache)
+    if task == "relations" and (
+        absent := sum(not locate(triple, d.text) for d in documents for triple in d.triples)
+    ):
+        monitor.say(f"Triples that cannot be learnt, as a name is not in the text: {absent:,}.")
     lesson = _Lesson(network, documents, recipe)
     with monitor.progress("Encoding", len(lesson.rows)) as advance:
         for rows in network.batches(lesson.rows if network.encoder.frozen else ()):
@@ -63,9 +70,14 @@ def _untrained(
     documents: Sequence[Document], task: Task, recipe: Recipe, device: Device, cache: StateCache
 ) -> Network:
     types = sorted(types_of(documents, task))
-    if not types or len({document.text for document in documents}) < 2:
-        where = documents[0].where.rpartition(":")[0] if documents else "the input"
+    where = documents[0].where.rpartition(":")[0] if documents else "the input"
+    if not types or len({document.text for document in documents if document.text.strip()}) < 3:
         raise InputError(f"{where}: there are too few {task} to learn from. Give more records.")
+    if len(types) > _MOST_TYPES:
+        raise InputError(
+            f"{where}: an extractor takes up to {_MOST_TYPES} types, not {len(types):,}. Merge or "
+            "drop some."
+        )
     backbone, cutter = load_encoder(recipe.backbone)
     layers = _CPU_LAYERS if recipe.layers is None and device.name == "cpu" else recipe.layers
     frozen = max(backbone.config.num_hidden_layers - layers, 0) if layers else 0

@@ -83,7 +83,7 @@ LAYOUTS: dict[str, Callable[[Json, Job], Json]] = {
 
 
 def layout_of(item: Any) -> str | None:
-    if not isinstance(item, dict):
+    if not isinstance(item, dict) or triples.KEY in item or "spans" in item:
         return None
     if "tokens" in item and "text" not in item and isinstance(item.get("relations"), list):
         numbered = all(isinstance(link, dict) and "tail" in link for link in item["relations"])
@@ -106,14 +106,13 @@ def read_gids(stream: BufferedReader, name: str, job: Job) -> Iterator[tuple[int
     for number, line in enumerate(text_lines(stream, name), 1):
         if not line.strip():
             continue
-        cells = [cell.strip() for cell in line.strip().split("\t", 5)]
-        if len(cells) < 6 or not all(cells):
+        cells = [cell.strip() for cell in line.strip().removesuffix(_GIDS_END).split("\t")]
+        if len(cells) != 6 or not all(cells) or _GIDS_END in cells[-1]:
             raise InputError(
-                f"{name}:{number}: a GIDS line has six cells between tabs: two ids, the subject, "
-                "the object, the relation and the text. Mend the line."
+                f"{name}:{number}: a GIDS line has six cells between tabs, without quotes: two "
+                "ids, the subject, the object, the relation and the text. Mend the line."
             )
         subject_id, object_id, subject, object, relation, text = cells
-        text = text.removesuffix(_GIDS_END).rstrip()
         for bound in sorted((subject, object), key=len, reverse=True):
             text = text.replace(bound, bound.replace("_", " "))
         triple = Triple(subject.replace("_", " "), relation, object.replace("_", " "))
