@@ -129,6 +129,8 @@ def test_weighing_refuses_kappas_that_do_not_fit(kappa_t):
     assert "--map" in cppt(*weigh, 0, stdin=jsonl(typed("Ann", "Peop"))).err
     assert cppt(*weigh, -3, stdin=jsonl(typed("Ann", "PER"))).code == 2
     assert cppt(*weigh, kappa_t[1], stdin=jsonl(typed("Ann", "PER"))).code == 2
+    kappa_t[1].write_text('{"scope": "type", "type": "person", "kappa_t": NaN}')
+    assert "is no kappa" in cppt(*weigh, 0, stdin=jsonl(typed("Ann", "PER"))).err
 
 
 def test_the_llm_probe_gives_the_kappa_that_weigh_reads(tmp_path, kappa_t):

@@ -24,6 +24,13 @@ class Rewards:
     kappa_d: float
     kappa_t: Mapping[str, float | None]
 
+    def __post_init__(self) -> None:
+        named = {"--kappa-d": self.kappa_d}
+        given = named | {f"--kappa-t, for {shown(n)}": value for n, value in self.kappa_t.items()}
+        for place, value in given.items():
+            if value is not None and not -1 <= value <= 1:
+                raise InputError(f"{place}: {value} is no kappa. Give a number from -1 to 1.")
+
     @cached_property
     def _defined(self) -> dict[str, float]:
         """Below 0, a weight would teach the opposite of the answer."""

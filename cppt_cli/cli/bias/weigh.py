@@ -70,12 +70,9 @@ def _dataset_kappa(given: str, name: str | None) -> float:
     from cppt_cli.bias.rewards import read_dataset_kappa
 
     try:
-        value = float(given)
+        return float(given)
     except ValueError:
-        value = read_dataset_kappa(given, name)
-    if not -1 <= value <= 1:
-        raise InputError(f"--kappa-d: {value} is no kappa. Give a number from -1 to 1.")
-    return value
+        return read_dataset_kappa(given, name)
 
 
 def _type_names(map_file: str | None, name: str | None) -> dict[str, str | None]:

@@ -62,7 +62,9 @@ def adapt(
                 save_adapter(adapted, draft / TORCH_WEIGHTS)
                 own = {"convention": asdict(lesson.convention), "rank": settings.rank}
                 ExtractorCard("generative", lesson.convention.types, own).write(draft)
-        shutil.rmtree(work)
+    # Only now, so that an interrupted run need not train its finished adapters again.
+    for lesson in lessons:
+        shutil.rmtree(_work_folder(adapter_folder(folder, lesson.name)))
 
 
 def _about(name: str, report: Report) -> Report:
