@@ -11,9 +11,10 @@ from typing import NamedTuple
 MEASURE = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
+code = subprocess.run(sys.argv[1:]).returncode
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 print(time.perf_counter() - started, peak, file=sys.stderr)
+sys.exit(code)
 """
 
 
@@ -21,15 +22,24 @@ class Run(NamedTuple):
     seconds: float
     peak_mb: float
 
+    @property
+    def cells(self) -> tuple[str, str]:
+        return f"{self.seconds:,.{2 if self.seconds < 10 else 0}f}", f"{self.peak_mb:,.0f}"
+
 
 def cppt(*args, to: Path | None = None) -> Run:
+    return process(sys.executable, "-m", "cppt_cli", *args, to=to)
+
+
+def process(*args, to: Path | None = None) -> Run:
     """Run a whole process, with its stdout in the file `to`."""
-    command = [sys.executable, "-m", "cppt_cli", *map(str, args)]
+    command = [*map(str, args)]
     with Path(to or os.devnull).open("wb") as stdout:
         done = subprocess.run(
             [sys.executable, "-c", MEASURE, *command], stdout=stdout, stderr=subprocess.PIPE
         )
-    if done.returncode:
+    # `check` exits with 1 for a finding.
+    if done.returncode not in (0, int("check" in command)):
         sys.exit(f"failed: {' '.join(command)}\n{done.stderr.decode()}")
     return Run(*map(float, done.stderr.split()[-2:]))
 
@@ -51,6 +61,11 @@ def parts(record: dict) -> tuple[str, str, str]:
     """The left context, the mention and the right context."""
     left, right = (" ".join(record[f"{side}_context_token"]) for side in ("left", "right"))
     return left, record["mention_span"], right
+
+
+def whole_prompt(record: dict) -> str:
+    """The paper's prompt, on the whole sentence."""
+    return "{0} {1} {2} [SEP] {1} belongs to [MASK] rather than [MASK]".format(*parts(record))
 
 
 def row(*cells) -> None:

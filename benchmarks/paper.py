@@ -3,52 +3,56 @@
     python benchmarks/paper.py DATA/typing --work DIR [--sets ...] [--rows ...] [--seeds N]
 
 Results are kept in the work folder, so a run can be stopped, continued and extended. The set that
-judges a model never chooses its checkpoint.
+judges a model never chooses its checkpoint. Every layer is trained, as in the paper, which takes
+a GPU; --top-layers is the cheaper recipe that cppt uses on a CPU.
 """
 
 import argparse
 import json
-import os
-from dataclasses import dataclass, replace
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from harness import cppt, header, row
+from harness import header, read, row, write
 
+from cppt_cli import api
 from cppt_cli.denoise.predictions import predicted_types
-from cppt_cli.denoise.settings import Settings
 from cppt_cli.metrics.typing import typing_scores
+from cppt_cli.monitor import Silent
 from cppt_cli.neural.fit import Fit
-from cppt_cli.records.stream import read_records
-from cppt_cli.report.terminal import Reporter
+from cppt_cli.records.stream import parse_records
 
 
 @dataclass(frozen=True)
 class Row:
-    correct: tuple[str, ...] | None = None
-    """Options for `cppt correct`; None leaves the labels as they are."""
-    masks: int = 1
-    gamma: float = Settings.gamma
-    authors: bool = False
+    correct: dict | None = None
+    """Keywords for `api.correct`; None leaves the labels as they are."""
+    changes: dict = field(default_factory=dict)
+    """To the settings of the model that is trained on them."""
 
 
-PAPER = ("--rule", "paper")
-ROWS = {
+PAPER, TWO_MASKS = {"rule": "paper"}, {"single_mask": False}
+MAIN_ROWS = {
     "original": Row(),
-    "default-rule": Row(()),
+    "default-rule": Row({"eps": None}),
+    "authors": Row(),
     "paper-rule": Row(PAPER),
-    "no-recall": Row((*PAPER, "--no-recall")),
-    "no-remove": Row((*PAPER, "--no-remove")),
-    "co-predict": Row(PAPER, masks=2),
-    "authors": Row(authors=True),
-    **{f"gamma-{gamma}": Row(masks=2, gamma=gamma) for gamma in (1, 0.1, 0.005)},
-    **{f"eps-{eps}": Row((*PAPER, "--eps", str(eps))) for eps in (0.05, 0.2, 0.8)},
 }
+ROWS = MAIN_ROWS | {
+    "no-recall": Row(PAPER | {"recall": False}),
+    "no-remove": Row(PAPER | {"remove": False}),
+    "co-predict": Row(PAPER, TWO_MASKS),
+    **{f"gamma-{gamma}": Row(None, TWO_MASKS | {"gamma": gamma}) for gamma in (1, 0.1, 0.005)},
+    **{f"eps-{eps}": Row(PAPER | {"eps": eps}) for eps in (0.05, 0.2)},
+}
+FIGURES = ("strict_accuracy", "macro_precision", "macro_recall", "macro_f1", "micro_f1")
 
 
-def mentions(path: Path) -> list:
-    return [mention for record in read_records([str(path)]) for mention in record.mentions]
+def mentions(records) -> list:
+    return [m for record in parse_records(records) for m in record.mentions if m.labels]
 
 
 @dataclass
@@ -58,73 +62,81 @@ class Dataset:
     test: str
     eps: float
     """Table 6's margin for these labels."""
+    recipe: dict
     dev: str | None = None
-    epochs: int = 1
-    data: Path = Path()
-    work: Path = Path()
+    options: argparse.Namespace = field(default_factory=argparse.Namespace)
 
     def file(self, stem: str) -> Path:
-        return self.data / self.name / f"{stem}.jsonl"
+        return self.options.data / self.name / f"{stem}.jsonl"
+
+    def kept(self, seed: int, name: str) -> Path:
+        return self.options.work / f"{self.name}.{seed}.{name}.json"
 
     @cached_property
-    def settings(self) -> Settings:
+    def authors(self) -> Path:
+        return self.file(f"{self.train}-corrected-by-authors")
+
+    def settings(self, seed: int) -> api.Settings:
         # Ultra-Fine's inventory is the types that occur in its three crowd files.
         files = (self.train, self.dev, self.test) if self.dev else ()
-        types = sorted(
-            {name for stem in files for m in mentions(self.file(stem)) for name in m.labels}
-        )
-        return Settings(
-            epochs=self.epochs, types=dict.fromkeys(types) or None, cache=str(self.work / "cache")
+        types = sorted({t for stem in files for r in read(self.file(stem)) for t in r["y_str"]})
+        recipe = {"layers": 0, "dropout": 0.1, **self.recipe}
+        if self.options.top_layers:
+            recipe = {"layers": 4, "cache": str(self.options.work / "cache")}
+        return api.Settings(
+            self.options.backbone, dict.fromkeys(types) or None, seed=seed, **recipe
         )
 
-    def labels(self, case: Row, seed: int) -> Path:
-        if case.correct is None:
-            return self.file(f"{self.train}-corrected-by-authors" if case.authors else self.train)
-        scored, fixed = (
-            self.work / f"{self.name}.{seed}.scored.jsonl",
-            self.work / f"fixed.{os.getpid()}.jsonl",
-        )
-        if not scored.exists():
-            cppt(
-                "score",
-                self.file(self.train),
-                "--epochs",
-                self.epochs,
-                "--seed",
-                seed,
-                "--cache",
-                self.settings.cache,
-                "-o",
-                scored,
+    def score(self, seed: int) -> None:
+        if not (kept := self.kept(seed, "scored")).exists():
+            write(kept, api.score(read(self.file(self.train)), settings=self.settings(seed)))
+
+    def measure(self, seed: int, name: str) -> None:
+        if (kept := self.kept(seed, name)).exists():
+            return
+        case, curve, summary = ROWS[name], [], api.Summary()
+        records = read(self.authors if name == "authors" else self.file(self.train))
+        if case.correct is not None:
+            keywords = {"eps": self.eps, "summary": summary} | case.correct
+            records = list(api.correct(read(self.kept(seed, "scored")), **keywords))
+        settings = replace(self.settings(seed), **{"single_mask": True} | case.changes)
+        test = mentions(read(self.file(self.test)))
+        with Fit(mentions(records), settings, Silent()) as fit:
+            fit.tune(mentions(read(self.file(self.dev))) if self.dev else [], curve.append)
+            predicted = predicted_types(fit.network(fit.encoder.encode(test)).logits, fit.types)
+        scores = typing_scores([mention.labels for mention in test], predicted)
+        write(kept, [scores | {"changed": summary.changed / len(records), "curve": curve}])
+
+    def show(self) -> None:
+        header(self.name, "Seeds", "Changed", *FIGURES, "divergent mentions by epoch")
+        for name in ROWS:
+            files = sorted(self.options.work.glob(f"{self.name}.*.{name}.json"))
+            if not (results := [json.loads(file.read_text()) for file in files]):
+                continue
+            figures = 100 * np.array([[result[key] for key in FIGURES] for result in results])
+            spreads = [f" ± {s:.1f}" if len(results) > 1 else "" for s in figures.std(0)]
+            curve = [line for line in results[0]["curve"] if "divergent" in line]
+            row(
+                name,
+                len(results),
+                f"{results[0]['changed']:.1%}" if ROWS[name].correct else "",
+                *(f"{mean:.1f}{s}" for mean, s in zip(figures.mean(0), spreads, strict=True)),
+                ", ".join(f"{line['epoch']:.2f}: {line['divergent']:.1%}" for line in curve),
             )
-        margin = ("--eps", self.eps) if case.correct else ()
-        cppt("correct", scored, *margin, *case.correct, to=fixed)
-        return fixed
-
-    def result(self, name: str, seed: int) -> dict:
-        kept, case = self.work / f"{self.name}.{seed}.{name}.json", ROWS[name]
-        if not kept.exists():
-            kept.write_text(json.dumps(self._measure(case, seed)))
-        return json.loads(kept.read_text())
-
-    def _measure(self, case: Row, seed: int) -> dict:
-        train, test, curve = mentions(self.labels(case, seed)), mentions(self.file(self.test)), []
-        settings = replace(self.settings, single_mask=case.masks == 1, gamma=case.gamma, seed=seed)
-        with Fit([m for m in train if m.labels], settings, Reporter()) as fit:
-            # Rows differ only in labels, so with the whole file's states they share one cache.
-            fit.remember(fit.encoder.encode(mentions(self.file(self.train))))
-            fit.tune(mentions(self.file(self.dev)) if self.dev else [], curve.append)
-            fit.remember(prompts := fit.encoder.encode(test))
-            predicted = predicted_types(fit.network(prompts).logits, fit.types)
-        return typing_scores([mention.labels for mention in test], predicted) | {"curve": curve}
 
 
 DATASETS = [
-    Dataset("figer", "train-chatgpt", "test", eps=0.5),
-    Dataset("ontonotes", "train-chatgpt", "dev", eps=0.3),
-    Dataset("ultrafine", "train", "test", eps=0.8, dev="dev", epochs=3),
+    Dataset("figer", "train-chatgpt", "test", 0.5, {"epochs": 2, "batch_size": 64}),
+    Dataset("ontonotes", "train-chatgpt", "dev", 0.3, {"epochs": 4, "batch_size": 64}),
+    Dataset(
+        "ultrafine",
+        "train",
+        "test",
+        0.8,
+        {"epochs": 10, "batch_size": 64, "learning_rate": 1e-4},
+        "dev",
+    ),
 ]
-FIGURES = ("strict_accuracy", "macro_precision", "macro_recall", "macro_f1", "micro_f1")
 
 
 def main() -> None:
@@ -133,34 +145,32 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     names = [dataset.name for dataset in DATASETS]
     parser.add_argument("--sets", nargs="+", choices=names, default=names)
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--epochs", type=int, help="default: 1, and 3 for Ultra-Fine")
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    for dataset in (d for d in DATASETS if d.name in arguments.sets):
-        dataset = replace(
-            dataset,
-            epochs=arguments.epochs or dataset.epochs,
-            data=arguments.data,
-            work=arguments.work,
-        )
-        header(dataset.name, *FIGURES, "divergent mentions by epoch")
-        for name in arguments.rows:
-            if ROWS[name].authors and not dataset.labels(ROWS[name], 0).exists():
-                continue
-            results = [dataset.result(name, seed) for seed in range(arguments.seeds)]
-            figures = 100 * np.array([[result[key] for key in FIGURES] for result in results])
-            spreads = [f" ± {s:.1f}" if len(results) > 1 else "" for s in figures.std(0)]
-            curve = [line for line in results[0]["curve"] if "divergent" in line]
-            row(
-                name,
-                *(
-                    f"{mean:.1f}{spread}"
-                    for mean, spread in zip(figures.mean(0), spreads, strict=True)
-                ),
-                ", ".join(f"{line['epoch']:.2f}: {line['divergent']:.1%}" for line in curve),
-            )
+    parser.add_argument("--rows", nargs="*", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--seeds", type=int, default=1, help="for the four main rows; others get 1")
+    parser.add_argument("--jobs", type=int, default=1, help="trainings at a time")
+    parser.add_argument("--backbone", default=api.Settings.backbone)
+    parser.add_argument("--top-layers", action="store_true")
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    datasets = [replace(d, options=options) for d in DATASETS if d.name in options.sets]
+    runs = [
+        (dataset, seed, name)
+        for name in options.rows
+        for seed in range(options.seeds if name in MAIN_ROWS else 1)
+        for dataset in datasets
+        if name != "authors" or dataset.authors.exists()
+    ]
+    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
+        needed = {(d.name, seed): d for d, seed, name in runs if ROWS[name].correct}
+        scoring = [pool.submit(dataset.score, seed) for (_, seed), dataset in needed.items()]
+        started = [pool.submit(Dataset.measure, *run) for run in runs if not ROWS[run[2]].correct]
+        for job in scoring:
+            job.result()
+        started += [pool.submit(Dataset.measure, *run) for run in runs if ROWS[run[2]].correct]
+        for job in started:
+            job.result()
+    for dataset in datasets:
+        dataset.show()
 
 
 if __name__ == "__main__":

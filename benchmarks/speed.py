@@ -1,91 +1,80 @@
-"""The main job and ONNX scoring against the paper's recipe, in one run.
+"""The main job against the paper's recipe, and scoring against stock int8, in one run.
 
-    python benchmarks/speed.py DATA/typing [--model DIR]
+    python benchmarks/speed.py DATA/typing [--model DIR] [--student DIR]
 
-The recipe is fp32 torch on whole sentences in unsorted, padded batches: 16 to train and 32 to
-score. Its rates are measured on a sample and extrapolated to three epochs and one scoring pass.
---model is a folder that `cppt train` made from FIGER; without it, one is trained.
+The recipe's rates are measured on a sample and extrapolated to three epochs and one scoring pass.
+--model and --student are what `train` and `export-onnx --distill` made from FIGER; each is made
+here if it is not given.
 """
 
 import argparse
-import random
+import sys
 import tempfile
-import time
 from pathlib import Path
 
-import torch
-from harness import cppt, header, parts, read, row
-from transformers import AutoModel, AutoTokenizer
+from harness import cppt, header, parts, process, read, row
+from recipe import recipe_rate
 
 from cppt_cli.denoise.settings import Settings
-from cppt_cli.neural.backbone import silence_libraries
+from cppt_cli.jobs.models import predictions
+from cppt_cli.metrics.typing import typing_scores
+from cppt_cli.monitor import Silent
+from cppt_cli.records.stream import read_records
 
-BATCHES = 4
-
-
-def recipe_rate(records, batch_size: int, train: bool) -> float:
-    """Records a second. The verbalizer's cost is left out, which favours the recipe."""
-    silence_libraries()
-    tokenizer = AutoTokenizer.from_pretrained(Settings.backbone)
-    model = AutoModel.from_pretrained(Settings.backbone).train(train)
-    optimizer = torch.optim.AdamW(model.parameters(), 3e-6)
-    sample = random.Random(0).sample(records, batch_size * (BATCHES + 1))
-    template = "{0} {1} {2} [SEP] {1} belongs to [MASK] rather than [MASK]"
-    prompts = [template.format(*parts(record)) for record in sample]
-    for at in range(0, len(prompts), batch_size):
-        if at == batch_size:
-            started = time.perf_counter()
-        inputs = tokenizer(prompts[at : at + batch_size], padding=True, return_tensors="pt")
-        with torch.set_grad_enabled(train):
-            output = model(**inputs).last_hidden_state
-        if train:
-            output.square().mean().backward()
-            optimizer.step()
-            optimizer.zero_grad()
-    return batch_size * BATCHES / (time.perf_counter() - started)
+BATCHES = 8
+STOCK = (sys.executable, Path(__file__).with_name("stock.py"))
 
 
 def main_job(file: Path, work: Path) -> None:
     run = cppt("correct", "--eps", 0.2, file, to=work / "fixed.jsonl")
     records = read(file)
     assert [*map(parts, read(work / "fixed.jsonl"))] == [*map(parts, records)]
-    rates = recipe_rate(records, 16, train=True), recipe_rate(records, 32, train=False)
-    show("`correct` on OntoNotes", run, len(records) * (3 / rates[0] + 1 / rates[1]))
+    train, score = (recipe_rate(records, Settings.backbone, t, BATCHES) for t in (True, False))
+    header("Job", "Seconds", "Peak MB", "The recipe's seconds", "Times faster")
+    recipe = len(records) * (3 / train + 1 / score)
+    row("`correct` on OntoNotes", *run.cells, f"{recipe:,.0f}", f"{recipe / run.seconds:.1f}")
 
 
-def scoring(folder: Path, model: Path | None, work: Path) -> None:
-    file, onnx, scored = folder / "train-chatgpt.jsonl", work / "onnx", work / "scored.jsonl"
+def scoring(folder: Path, model: Path | None, student: Path | None, work: Path) -> None:
+    file, int8, one = folder / "train-chatgpt.jsonl", work / "int8", work / "one.jsonl"
+    one.write_bytes(file.read_bytes().splitlines()[0])
     if model is None:
         cppt("train", file, "--out", model := work / "model")
-    cppt("export-onnx", "--model", model, "--out", onnx)
-    run, records = cppt("score", file, "--model", onnx, to=scored), read(file)
-    show("int8 `score` on FIGER", run, len(records) / recipe_rate(records, 32, train=False))
-    show("`correct` on those scores", cppt("correct", scored))
-    (work / "one.jsonl").write_bytes(file.read_bytes().splitlines()[0])
-    show("int8 `score`, one record", cppt("score", work / "one.jsonl", "--model", onnx))
-    show("`cppt --help`", cppt("--help"))
-    header("FIGER test", "Macro F1")
-    for name, each in (("torch", model), ("int8", onnx)):
+    cppt("export-onnx", "--model", model, "--out", int8)
+    if student is None:
+        cppt("export-onnx", "--model", int8, "--distill", file, "--out", student := work / "small")
+    process(*STOCK, "export", Settings.backbone, work)
+    stock = process(*STOCK, "score", work, file)
+    header("`score` on FIGER", "Seconds", "Peak MB", "Times stock", "One record, s", "Macro F1")
+    row("stock int8", *stock.cells, "1.0", "", "")
+    for name, each in (("int8", int8), ("student", student)):
+        run, single = (cppt("score", source, "--model", each) for source in (file, one))
         cppt("eval", folder / "test.jsonl", "--model", each, to=work / "eval.json")
-        row(name, f"{read(work / 'eval.json')[0]['macro_f1']:.4f}")
+        f1 = read(work / "eval.json")[0]["macro_f1"]
+        ratio = stock.seconds / run.seconds
+        row(name, *run.cells, f"{ratio:.1f}", f"{single.seconds:.2f}", f"{f1:.4f}")
+    row("fp32 torch", "", "", "", "", f"{fp32_f1(model, folder / 'test.jsonl'):.4f}")
 
 
-def show(name: str, run, recipe: float | None = None) -> None:
-    against = (f"{recipe:,.0f}", f"{recipe / run.seconds:.1f}") if recipe else ("", "")
-    row(name, f"{run.seconds:.2f}", f"{run.peak_mb:,.0f}", *against)
+def fp32_f1(folder: Path, test: Path) -> float:
+    from cppt_cli.denoise.model import Model
+    from cppt_cli.neural.network import load_network
+
+    model = Model.open(folder, lambda card: load_network(folder, card, None))
+    model.network.steady = False
+    gold, predicted, _ = predictions(model, read_records([str(test)]), Silent())
+    return typing_scores(gold, predicted)["macro_f1"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--only-scoring", action="store_true")
+    parser.add_argument("--student", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        header("Job", "Seconds", "Peak MB", "Recipe's seconds", "Times faster")
-        if not arguments.only_scoring:
-            main_job(arguments.data / "ontonotes" / "train-chatgpt.jsonl", Path(scratch))
-        scoring(arguments.data / "figer", arguments.model, Path(scratch))
+        main_job(arguments.data / "ontonotes" / "train-chatgpt.jsonl", Path(scratch))
+        scoring(arguments.data / "figer", arguments.model, arguments.student, Path(scratch))
 
 
 if __name__ == "__main__":

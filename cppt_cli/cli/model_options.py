@@ -67,11 +67,15 @@ _FIT_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Top layers to train.  [default: 4 on a CPU, all on a GPU]",
     },
     "epochs": {"type": _COUNT, "metavar": "N", "help": "The most epochs.  [default: by size]"},
-    "batch_size": {"type": _COUNT, "metavar": "N", "help": "Mentions a step.  [default: 16]"},
+    "batch_size": {
+        "type": _COUNT,
+        "metavar": "N",
+        "help": "Mentions a step.  [default: 16; by size on a GPU]",
+    },
     "learning_rate": {
         "type": click.FloatRange(min=0, min_open=True),
         "metavar": "RATE",
-        "help": "At the start; it falls to 0.  [default: 1e-4, or 3e-5 for all layers]",
+        "help": "At the start; it falls to 0.  [default: 1e-4, or from 3e-5 for all layers]",
     },
     "gamma": {
         "type": click.FloatRange(0, 1),

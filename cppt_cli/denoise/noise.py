@@ -15,6 +15,7 @@ from cppt_cli.denoise.structure import Given, Structure
 
 KEPT, EXTRA, MISSING, SIBLING, REPLACED, MIXED = range(6)
 _CLEAR_NOISE, _HANDFUL, _LEAST_BOLDNESS = 0.35, 10, 0.01
+_CLEAR_OMISSIONS, _MOST_EAGERNESS = 0.1, 2.0
 
 
 class Verdicts(NamedTuple):
@@ -35,6 +36,17 @@ def boldness(noise: float, doubt: float) -> float:
     """
     clearness = (noise - _HANDFUL) / (_CLEAR_NOISE * doubt + 1e-9)
     return float(np.clip(clearness**3, _LEAST_BOLDNESS, 1))
+
+
+def eagerness(omitted: float, possible: float) -> float:
+    """What the chance of a missing type is multiplied by, where that is more than `boldness`.
+
+    A belief learns a labeller's habit of leaving subtypes out, so it finds only the omissions
+    that stand against that habit. Clean labels show a rate of 0.01 to 0.03; one well above that
+    is taken for the visible part of more. Both arguments are numbers of mentions.
+    """
+    clearness = (omitted - _HANDFUL) / (_CLEAR_OMISSIONS * possible + 1e-9)
+    return float(np.clip(clearness**3, 0, _MOST_EAGERNESS))
 
 
 def indicator(sets: Sequence[Sequence[int]], width: int) -> Array:
@@ -82,6 +94,7 @@ class SetNoise:
     habits: dict[str, list[float]]
     """For a given set: how much more or less often than `rates` say each class turns into it."""
     boldness: float = 1.0
+    eagerness: float = 0.0
 
     @cached_property
     def members(self) -> Array:
@@ -159,7 +172,9 @@ class SetNoise:
         distinct = {labels: row for row, labels in enumerate(dict.fromkeys(given))}
         rows = [distinct[labels] for labels in given]
         kinds, shares = self.mistakes(list(distinct))
-        likelihood = self.usual(kinds, shares) * np.where(kinds == KEPT, 1, self.boldness)
+        factors = np.full(len(self.rates), self.boldness)
+        factors[[KEPT, MISSING]] = 1, max(self.boldness, self.eagerness)
+        likelihood = self.usual(kinds, shares) * factors[kinds]
         for labels, row in distinct.items():
             likelihood[row] = (
                 likelihood[row] * self.habits.get(habit_key(labels), 1) if labels else 1

@@ -53,6 +53,8 @@ class Template:
     max_length: int
     context: int
     masks: int
+    brief: bool = False
+    """A student's prompt: the masks stand round the mention, and there is no question."""
 
 
 class PromptEncoder:
@@ -108,7 +110,8 @@ class PromptEncoder:
         return [_natural(" ".join(part)) for part in (left, name, right)]
 
     def encode(self, mentions: Sequence[Mention]) -> list[Prompt]:
-        return [self.co_prediction(pieces) for pieces in self.pieces(mentions)]
+        prompt = self.brief if self.template.brief else self.co_prediction
+        return [prompt(pieces) for pieces in self.pieces(mentions)]
 
     def co_prediction(self, pieces: Pieces) -> Prompt:
         """Equation 1: context [P] mention belongs to [PMASK] rather than [NMASK]."""
@@ -124,6 +127,16 @@ class PromptEncoder:
             (mask, PMASK),
             *negative,
             (self._stop, TEXT),
+        )
+
+    def brief(self, pieces: Pieces) -> Prompt:
+        mask = [self.template.mask]
+        return self._join(
+            (pieces.left, TEXT),
+            (mask, PMASK),
+            (pieces.mention, MENTION),
+            (mask * (self.template.masks - 1), NMASK),
+            (pieces.right, TEXT),
         )
 
     def hypernym(self, pieces: Pieces) -> Prompt:

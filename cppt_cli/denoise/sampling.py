@@ -17,6 +17,7 @@ _Drawn = tuple[float, int, Mention]
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.05, 48, 2000
 _KEPT_PER_TYPE = 10
+_MOST_LESSONS, _MOST_LESSON_CELLS = 25_000, 40_000_000
 
 
 def name_groups(mentions: Sequence[Mention]) -> Indexes:
@@ -34,6 +35,11 @@ def held_out(groups: Indexes, seed: int) -> NDArray[np.bool_]:
     chosen = np.zeros(count, bool)
     chosen[np.argsort(rank[groups], kind="stable")[: max(wanted, 1)]] = True
     return chosen
+
+
+def most_lessons(types: int) -> int:
+    """How many mentions a student learns from. Their scores are all held in memory."""
+    return min(_MOST_LESSONS, _MOST_LESSON_CELLS // types)
 
 
 class Sample(NamedTuple):

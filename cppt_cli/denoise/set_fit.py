@@ -6,7 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from cppt_cli.denoise.linear import Array, CrossFit, improve_choice, softmax, weighted
-from cppt_cli.denoise.noise import KEPT, SetNoise, boldness, habit_key, indicator
+from cppt_cli.denoise.noise import (
+    KEPT,
+    MISSING,
+    SetNoise,
+    boldness,
+    eagerness,
+    habit_key,
+    indicator,
+)
 from cppt_cli.denoise.sampling import Indexes
 from cppt_cli.denoise.structure import Given, Structure
 
@@ -149,6 +157,11 @@ class _Fitting:
         self.noise.boldness = boldness(
             noise=float(self.weights @ (self.classes * ~self.kept).sum(1)),
             doubt=float(self.weights @ (1 - belief.max(1))),
+        )
+        weighed = self.classes * self.weights[:, None]
+        self.noise.eagerness = eagerness(
+            omitted=float(weighed[(self._kinds == MISSING)[self._rows]].sum()),
+            possible=float(weighed.sum(0) @ self.noise.possible[:, MISSING]),
         )
         return self.noise, belief
 

@@ -28,7 +28,7 @@ class Settings:
     layers: int | None = None
     """How many top layers learn; 0 means all, with the embeddings."""
     epochs: int | None = None
-    batch_size: int = 16
+    batch_size: int | None = None
     learning_rate: float | None = None
     weight_decay: float = 0.01
     clip: float = 1.0

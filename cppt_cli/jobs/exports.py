@@ -6,10 +6,9 @@ from typing import Any
 
 from cppt_cli.denoise import folder
 from cppt_cli.denoise.batching import Network
-from cppt_cli.denoise.judge_fit import most_mentions
 from cppt_cli.denoise.model import Model
 from cppt_cli.denoise.probes import probe_mentions
-from cppt_cli.denoise.sampling import covering_sample
+from cppt_cli.denoise.sampling import covering_sample, most_lessons
 from cppt_cli.denoise.training_data import FEWEST_TO_CORRECT
 from cppt_cli.errors import ExportRefused, InputError
 from cppt_cli.jobs.models import open_model
@@ -55,7 +54,7 @@ def export_student(
 ) -> dict[str, Any]:
     """`source` may be a torch or an ONNX folder. `records` need no labels."""
     card = _checked_card(source, out, precision)
-    size = most_mentions(len(card.types))
+    size = most_lessons(len(card.types))
     sample = covering_sample(_mentions(records), size, card.settings["seed"]).mentions
     mentions = list({mention.key(): mention for mention in sample}.values())
     if len(mentions) < FEWEST_TO_CORRECT:

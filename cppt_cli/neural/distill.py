@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cppt_cli.denoise.batching import Outputs
+from cppt_cli.denoise.bystanders import bystanders
 from cppt_cli.denoise.judge_fit import judge_for_student
 from cppt_cli.denoise.model import Model
 from cppt_cli.denoise.predictions import predicted_types
 from cppt_cli.denoise.prompt import Prompt
-from cppt_cli.denoise.sampling import held_out, name_groups
+from cppt_cli.denoise.sampling import held_out, most_lessons, name_groups
 from cppt_cli.metrics.typing import typing_scores
 from cppt_cli.monitor import Monitor
 from cppt_cli.neural.backbone import describe_backbone, load_backbone
@@ -25,10 +27,10 @@ from cppt_cli.neural.model import CoPredictor
 from cppt_cli.neural.network import TorchNetwork
 from cppt_cli.records.mention import Mention
 
-_EXAMPLES, _MOST_EPOCHS = 27_000, 20
-_BATCH, _RATE, _HEAD_RATE = 32, 2e-4, 8
-_TEMPERATURE = 1.0
-_FEATURE_WEIGHT = 4.0
+_EXAMPLES, _MOST_EPOCHS = 45_000, 20
+_CONTEXT = 6
+_BATCH, _RATE, _HEAD_RATE = 32, 2e-4, 25
+_FEATURE_WEIGHT = 10.0
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,19 @@ def distill(
     teacher: Model, mentions: Sequence[Mention], backbone: str, device: Device, monitor: Monitor
 ) -> Student:
     card, seed = teacher.card, teacher.card.settings["seed"]
+    apart = held_out(name_groups(mentions), seed)
+    room = max(most_lessons(len(card.types)) - len(mentions), 0)
+    mentions = [*mentions, *islice(bystanders(mentions), room)]
+    apart = np.pad(apart, (0, len(mentions) - len(apart)))
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        base, encoder = load_backbone(backbone, card.template.context, card.template.masks, False)
+        context = min(card.template.context, _CONTEXT)
+        base, encoder = load_backbone(backbone, context, card.template.masks, trained_head=False)
+        encoder.template = replace(encoder.template, brief=True)
         model = CoPredictor(base, len(card.types), card.template.masks, frozen=0)
         taught = teacher.all_outputs(mentions, "Asking the teacher", monitor)
         model.initialise(encoder, [""] * len(card.types), seed)
         network = TorchNetwork(model.to(device.name), device, steady=False)
-        apart = held_out(name_groups(mentions), seed)
         task = _Imitation(network, encoder.encode(mentions), taught, apart, card.types, seed)
     epochs = min(max(round(_EXAMPLES / len(mentions)), 1), _MOST_EPOCHS)
     schedule = Schedule(epochs, weight_decay=0.01, clip=1.0, seed=seed, warmup=0.05)
@@ -116,9 +123,9 @@ class _Imitation:
 
     def loss(self, batch: list[int], step: int) -> Tensor:
         logits, features = self._network.forward(self._network.model, self._prompts, batch)
-        scores = (self._logits[batch] / _TEMPERATURE).sigmoid().to(logits.device)
+        scores = self._logits[batch].sigmoid().to(logits.device)
         vectors = ((self._features[batch] - self._mean) / self._scale).to(logits.device)
-        masks = F.binary_cross_entropy_with_logits(logits / _TEMPERATURE, scores, reduction="sum")
+        masks = F.binary_cross_entropy_with_logits(logits, scores, reduction="sum")
         return masks / len(batch) + _FEATURE_WEIGHT * F.mse_loss(
             self._projection(features), vectors
         )

@@ -34,6 +34,8 @@ from cppt_cli.records.mention import Mention
 _CPU_LAYERS = 4
 # A default run sees about this many examples, in whole epochs.
 _EXAMPLES, _EXAMPLES_PER_TYPE, _MOST_EPOCHS = 3000, 6, 6
+# A GPU idles on small batches, so they grow as far as that leaves enough steps.
+_BATCH, _LARGEST_GPU_BATCH, _FEWEST_STEPS = 16, 256, 250
 _ENCODED_TOGETHER = 4096
 
 
@@ -187,12 +189,18 @@ def _settled(settings: Settings, mentions: Sequence[Mention], device: Device) ->
     default_layers = _CPU_LAYERS if device.name == "cpu" else 0
     layers = default_layers if settings.layers is None else settings.layers
     examples = _EXAMPLES + _EXAMPLES_PER_TYPE * len(_types_of(mentions))
-    epochs = min(max(round(examples / len(mentions)), 1), _MOST_EPOCHS)
+    epochs = settings.epochs or min(max(round(examples / len(mentions)), 1), _MOST_EPOCHS)
+    batch, most = _BATCH, _BATCH if device.name == "cpu" else _LARGEST_GPU_BATCH
+    while batch < most and len(mentions) * epochs >= 2 * batch * _FEWEST_STEPS:
+        batch *= 2
+    batch = settings.batch_size or batch
+    rate = 1e-4 if layers else 3e-5 * (batch / _BATCH) ** 0.5
     return replace(
         settings,
         layers=layers,
-        epochs=settings.epochs or epochs,
-        learning_rate=settings.learning_rate or (1e-4 if layers else 3e-5),
+        epochs=epochs,
+        batch_size=batch,
+        learning_rate=settings.learning_rate or rate,
     )
 
 

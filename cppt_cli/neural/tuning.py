@@ -48,6 +48,8 @@ class Tuning:
         order = np.random.default_rng(settings.seed).permutation(len(self._lengths))
         self._sample = train.take(order[:_SAMPLE].tolist())
         assert settings.epochs
+        assert settings.batch_size
+        self._batch_size = settings.batch_size
         per_epoch = len(self._lengths) / settings.batch_size
         self._gamma_steps = per_epoch * min(_GAMMA_EPOCHS, settings.epochs / 2)
 
@@ -73,7 +75,7 @@ class Tuning:
         return [{"params": pretrained, "lr": rate}, {"params": new, "lr": rate * _HEAD_RATE}]
 
     def batches(self, epoch: int) -> list[list[int]]:
-        return length_batches(self._lengths, self._settings.batch_size, self._settings.seed, epoch)
+        return length_batches(self._lengths, self._batch_size, self._settings.seed, epoch)
 
     def loss(self, batch: list[int], step: int) -> Tensor:
         model = self._network.model.train(self._settings.dropout > 0)

@@ -1,0 +1,81 @@
+"""Time and memory on large inputs, as whole processes.
+
+    python benchmarks/scale.py DATA [--records 250000] [--work DIR]
+
+The input is every distinct labelled mention of DATA's English typing and NER sets, with their own
+types, shuffled. Where those run out, a mention takes the name of another with the same labels.
+"""
+
+import argparse
+import random
+import tempfile
+from collections import defaultdict
+from itertools import cycle, islice
+from pathlib import Path
+
+from harness import cppt, header, parts, read, row, write
+
+CONLL = ("conll03/*", "wiki*/*.conll*", "wnut17/*")
+SCORED, SHORT = 2_000_000, 5_000
+
+
+def real_mentions(data: Path, work: Path) -> list[dict]:
+    files = [file for file in sorted(data.glob("typing/*/*.jsonl")) if "authors" not in file.name]
+    inputs = [(file,) for pattern in CONLL for file in sorted(data.glob(f"ner/{pattern}"))]
+    for text in sorted(data.glob("ner/ontonotes5/*_text.txt")):
+        inputs.append((text, "--tags-file", str(text).replace("_text", "_label_true")))
+    for number, arguments in enumerate(inputs):
+        files.append(work / f"converted{number}.jsonl")
+        cppt("convert", *arguments, "--to", "mention", to=files[-1])
+    kept = ("left_context_token", "mention_span", "right_context_token", "y_str")
+    records = ({key: record[key] for key in kept} for file in files for record in read(file))
+    return list({parts(record): record for record in records if record["y_str"]}.values())
+
+
+def large_input(data: Path, count: int, work: Path) -> Path:
+    real, chance, names = real_mentions(data, work), random.Random(0), defaultdict(list)
+    print(f"{len(real):,} real mentions, {len({t for r in real for t in r['y_str']}):,} types")
+    for record in real:
+        names[frozenset(record["y_str"])].append(record["mention_span"])
+    distinct = {parts(record): record for record in real}
+    while len(distinct) < count:
+        record = chance.choice(real)
+        record = record | {"mention_span": chance.choice(names[frozenset(record["y_str"])])}
+        distinct.setdefault(parts(record), record)
+    return write(work / "large.jsonl", chance.sample(list(distinct.values()), count))
+
+
+def lines(source: Path, count: int, target: Path) -> Path:
+    with source.open("rb") as reader, target.open("wb") as writer:
+        writer.writelines(islice(cycle(reader), count))
+    return target
+
+
+def measure(name: str, count: int, *args, to: Path | None = None) -> None:
+    run = cppt(*args, to=to)
+    row(name, f"{count:,}", *run.cells, f"{count / run.seconds:,.0f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--records", type=int, default=250_000)
+    parser.add_argument("--work", type=Path, help="keep the input, model and output here")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        work, count = arguments.work or Path(scratch), arguments.records
+        work.mkdir(parents=True, exist_ok=True)
+        large, model = large_input(arguments.data, count, work), work / "model"
+        header("Job", "Records", "Seconds", "Peak MB", "Records a second")
+        fit = ("correct", large, "--save-model", model)
+        measure("`correct` with no model", count, *fit, to=work / "fixed.jsonl")
+        for size in (SHORT, 10 * SHORT):
+            score = ("score", lines(large, size, work / "part.jsonl"), "--model", model)
+            measure("`score` with that model", size, *score, to=work / "scored.jsonl")
+        for size in (SCORED // 10, SCORED):
+            repeated = lines(work / "scored.jsonl", size, Path(scratch, "repeated.jsonl"))
+            measure("`correct` on those scores, repeated", size, "correct", repeated)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+"""Further names in the mentions' sentences. A teacher's view of them widens a student's lesson."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from cppt_cli.records.mention import Mention
+
+_REACH = 300
+_PIECE = re.compile(r"\w[\w'-]*|[^\w\s]")
+
+
+def bystanders(mentions: Sequence[Mention]) -> Iterator[Mention]:
+    """Each run of capitalised words near a mention, once, unless it is a mention's name."""
+    known = {mention.text.casefold() for mention in mentions}
+    for mention in mentions:
+        sentence = mention.sentence
+        pieces = _PIECE.finditer(sentence, max(mention.start - _REACH, 0), mention.end + _REACH)
+        # The first word may be cut short, or owe its capital to its place.
+        next(pieces, None)
+        for capitalised, run in groupby(pieces, lambda piece: piece[0][0].isupper()):
+            words = list(run)
+            start, end = words[0].start(), words[-1].end()
+            if capitalised and (name := sentence[start:end].casefold()) not in known:
+                known.add(name)
+                yield Mention(sentence, start, end, ())
