@@ -130,7 +130,7 @@ def main() -> None:
         header("Suite", "No checks", "Random: unchecked", "all", "Queue: unchecked", "all")
         for suite in suites:
             checked(suite)
-        header("Suite", "True rate", "Lower bound", "on clean labels", "Random checks", "Queue")
+        header("Suite", "True rate", "No checks", "on clean labels", "Random checks", "Queue")
         for suite in suites:
             estimates(suite)
 

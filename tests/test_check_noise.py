@@ -14,7 +14,7 @@ def test_the_estimate_is_a_lower_bound_until_records_are_checked(tmp_path, model
     assert alone["lower_bound"]
     assert alone["rate"] == pytest.approx(1 / 8, abs=0.04)
     assert estimate("--model", model, stdin=jsonl(*clean))["rate"] < 0.03
-    assert "a lower bound" in cppt("check", stdin=scored).out.decode()
+    assert "usually too low" in cppt("check", stdin=scored).out.decode()
     (file := tmp_path / "checked.jsonl").write_bytes(jsonl(*clean[:80]))
     low, high = estimate("--trusted", file, stdin=scored)["interval"]
     assert low <= 1 / 8 <= high

@@ -44,10 +44,10 @@ def command(
 
     checks = read_records([dev], read) if dev else None
     settings = replace(settings, single_mask=single_mask)
-    train(read_records(files, read), out, checks, settings, Reporter(quiet), _write)
+    train(read_records(files, read), out, checks, settings, Reporter(quiet), write_line)
 
 
-def _write(line: dict[str, Any]) -> None:
+def write_line(line: dict[str, Any]) -> None:
     # The model is what was asked for, so training outlives a reader that has seen enough.
     with suppress(BrokenPipeError):
         sys.stdout.buffer.write(dump_line(line))

@@ -83,6 +83,11 @@ def check_target(folder: Path) -> None:
         )
 
 
+def resume_folder(folder: Path) -> Path:
+    """Where the work on a model stays until the model is saved, so that a rerun resumes."""
+    return folder.resolve().with_name(f".{folder.resolve().name}.cppt-resume")
+
+
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """Yields a draft folder, which takes the place of `folder` if the block succeeds."""

@@ -86,7 +86,7 @@ class Estimate:
 
     rate: float
     interval: list[float] | None
-    """Only checked records give one. Without them, `rate` is a lower bound."""
+    """Only checked records give one. Without them, `rate` is usually too low."""
     per_type: dict[str, float]
 
     def __str__(self) -> str:
@@ -94,7 +94,7 @@ class Estimate:
             low, high = self.interval
             return f"Estimated noise: {self.rate:.2%} (95% interval {low:.2%} to {high:.2%})."
         return (
-            f"Estimated noise: {self.rate:.2%}, a lower bound: without --trusted it misses "
+            f"Estimated noise: {self.rate:.2%}, usually too low: without --trusted it misses "
             "systematic errors."
         )
 

@@ -52,7 +52,7 @@ class NoiseSurvey:
             common = self.health.by_type[name] >= _FEWEST_FOR_A_RATE
             if rate > (limit := limits.get(name, for_types if common else 1)):
                 which = f"the mentions typed {shown(name)}" if name else "all mentions"
-                bound = "" if self.checked else " (a lower bound)"
+                bound = "" if self.checked else " (without checks)"
                 message = (
                     f"an estimated {rate:.2%}{bound} of {which} have a wrong label; the limit "
                     f"is {limit:.2%}. Run `cppt review` or `cppt correct`."

@@ -36,7 +36,6 @@ def train(
     monitor: Monitor,
     report: Callable[[dict[str, Any]], None],
 ) -> None:
-    """Work in progress stays beside `out` until the model is saved, so a rerun resumes."""
     folder.check_target(out)
     labelled = labelled_mentions(records, settings.types)
     mentions = covering_sample(labelled, settings.sample or 0, settings.seed).mentions
@@ -48,7 +47,7 @@ def train(
     from cppt_cli.neural.team import joined
     from cppt_cli.neural.training import assist, fitted, save
 
-    work = out.resolve().with_name(f".{out.resolve().name}.cppt-resume")
+    work = folder.resume_folder(out)
     with joined(settings.device) as team:
         if not team.leads:
             assist(mentions, settings, checks, team)

@@ -11,7 +11,7 @@ from cppt_cli.cli.bias.tuning_options import tasks_option, tuning_options
 from cppt_cli.cli.llm_options import COUNT, setting
 from cppt_cli.cli.model_options import FOLDER
 from cppt_cli.cli.options import quiet_option
-from cppt_cli.cli.train import _write as write_line
+from cppt_cli.cli.train import write_line
 from cppt_cli.report.terminal import Reporter, counted
 
 

@@ -10,7 +10,7 @@ import torch
 from cppt_cli.bias.extractor import ExtractorCard
 from cppt_cli.bias.generative_folder import adapter_folder
 from cppt_cli.bias.lessons import Lesson, TuningSettings
-from cppt_cli.denoise.folder import TORCH_WEIGHTS, replacing
+from cppt_cli.denoise.folder import TORCH_WEIGHTS, replacing, resume_folder
 from cppt_cli.monitor import Monitor
 from cppt_cli.neural.generative.language_model import LanguageModel, choose_device
 from cppt_cli.neural.generative.pretrained import Pretrained, load_pretrained
@@ -28,9 +28,8 @@ def tune(
     monitor: Monitor,
     report: Report,
 ) -> LanguageModel:
-    """Work in progress stays beside `out` until the model is saved, so a rerun resumes."""
     model, _, identity = _backbone(settings)
-    work = out and _work_folder(out)
+    work = out and resume_folder(out)
     teach(model, lessons, settings, monitor, report, work, identity)
     if out and work:
         save_model(model, {own.name: own.convention for own in lessons}, settings.backbone, out)
@@ -55,7 +54,7 @@ def adapt(
     identity = str((folder / TORCH_WEIGHTS).stat().st_mtime_ns)
     for lesson in lessons:
         target = adapter_folder(folder, lesson.name)
-        work = _work_folder(target)
+        work = resume_folder(target)
         with new_adapter(model, settings.rank, settings.seed) as adapted:
             teach(model, [lesson], settings, monitor, _about(lesson.name, report), work, identity)
             with replacing(target) as draft:
@@ -64,7 +63,7 @@ def adapt(
                 ExtractorCard("generative", lesson.convention.types, own).write(draft)
     # Only now, so that an interrupted run need not train its finished adapters again.
     for lesson in lessons:
-        shutil.rmtree(_work_folder(adapter_folder(folder, lesson.name)))
+        shutil.rmtree(resume_folder(adapter_folder(folder, lesson.name)))
 
 
 def _about(name: str, report: Report) -> Report:
@@ -74,7 +73,3 @@ def _about(name: str, report: Report) -> Report:
 def _backbone(settings: TuningSettings) -> Pretrained:
     device = choose_device(settings.device)
     return load_pretrained(settings.backbone, device, torch.float32, "--backbone")
-
-
-def _work_folder(out: Path) -> Path:
-    return out.resolve().with_name(f".{out.resolve().name}.cppt-resume")
