@@ -26,6 +26,8 @@ class Device:
             # bf16 is emulated, and slower than fp32, on a CPU that lacks it.
             native = torch.cpu._is_avx512_bf16_supported()
             return cls(name, torch.bfloat16 if native else torch.float32)
+        # cuDNN's attention plans anew for each shape, and here hardly two batches have the same.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         bf16 = name == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         return cls(name, torch.bfloat16 if bf16 else torch.float16)
 

@@ -28,8 +28,6 @@ _GENERATION_TOKENS = {"cpu": 8192, "mps": 8192, "cuda": 32768}
 
 def choose_device(wanted: str) -> Device:
     device = Device.choose(wanted)
-    # cuDNN's attention plans anew for each shape, and here hardly two batches have the same.
-    torch.backends.cuda.enable_cudnn_sdp(False)
     # T5's activations overflow fp16.
     return replace(device, dtype=torch.float32) if device.dtype == torch.float16 else device
 
