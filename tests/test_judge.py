@@ -48,6 +48,17 @@ def test_types_are_judged_one_by_one_when_sets_do_not_recur():
     assert after < before / 2
 
 
+@pytest.mark.parametrize("rate", [0, 0.4])
+def test_omitted_subtypes_are_added_only_where_labels_omit_them(rate):
+    random = np.random.default_rng(4)
+    families = indicator([[0], [0, 1], [0, 2], [3], [3, 4], [3, 5]], 6)
+    truth = families[random.choice(6, 1500, p=[0.1, 0.2, 0.2] * 2)]
+    omitted = (random.random(truth.shape) < rate) & (np.arange(6) % 3 > 0)
+    before, after, noise = judged(truth, truth * ~omitted, spread=1.8)
+    assert (noise.eagerness > 1) == bool(rate)
+    assert after <= before * 0.4 + 4
+
+
 def test_a_prediction_never_sees_its_own_group():
     random = np.random.default_rng(3)
     groups, targets = np.arange(60) // 3, random.random((60, 2))

@@ -15,8 +15,10 @@ from in_process import cppt, jsonl
 
 from cppt_cli import api
 from cppt_cli.denoise import streaming
+from cppt_cli.denoise.bystanders import bystanders
 from cppt_cli.jobs import exports
 from cppt_cli.neural import distill
+from cppt_cli.records.mention import Mention
 from cppt_cli.records.stream import parse_records
 
 
@@ -56,6 +58,12 @@ def test_a_student_of_unlabelled_records_corrects_new_ones(tmp_path, model, stud
     noisy = with_errors(clean := make_records(400, seed=2))
     fixed = succeeded(cppt("correct", "--model", tmp_path / "small", stdin=jsonl(*noisy))).records
     assert errors(fixed, clean) < errors(noisy, clean) / 3
+
+
+def test_other_names_in_the_sentences_widen_the_lesson():
+    text = "Then Ann met Jo van Dam , Émile Roux -LRB- ACME -RRB- and ANN in Oslo , near Oslo ."
+    found = [other.text for other in bystanders([Mention(text, 5, 8, ("/person",))])]
+    assert found == ["Jo", "Dam", "Émile Roux", "ACME", "Oslo"]
 
 
 def test_a_student_needs_records(tmp_path, model, clean):

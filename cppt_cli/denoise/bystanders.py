@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 
 from cppt_cli.records.mention import Mention
 
 _REACH = 300
-_PIECE = re.compile(r"\w[\w'-]*|[^\w\s]")
+_PIECE = re.compile(r"-[LR][RSC]B-|\w[\w'-]*|[^\w\s]")
 
 
 def bystanders(mentions: Sequence[Mention]) -> Iterator[Mention]:
@@ -16,9 +16,9 @@ def bystanders(mentions: Sequence[Mention]) -> Iterator[Mention]:
     for mention in mentions:
         sentence = mention.sentence
         pieces = _PIECE.finditer(sentence, max(mention.start - _REACH, 0), mention.end + _REACH)
-        # The first word may be cut short, or owe its capital to its place.
-        next(pieces, None)
-        for capitalised, run in groupby(pieces, lambda piece: piece[0][0].isupper()):
+        runs = groupby(pieces, lambda piece: piece[0][0].isupper())
+        # The first run may be cut short, or owe its capital to its place.
+        for capitalised, run in islice(runs, 1, None):
             words = list(run)
             start, end = words[0].start(), words[-1].end()
             if capitalised and (name := sentence[start:end].casefold()) not in known:

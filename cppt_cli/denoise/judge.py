@@ -11,10 +11,13 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from cppt_cli.denoise.batching import Floats
-from cppt_cli.denoise.linear import Array
+from cppt_cli.denoise.linear import Array, weighted
 from cppt_cli.denoise.noise import Noise, SetNoise, TypeNoise, Verdicts
-from cppt_cli.denoise.structure import Given, Structure
+from cppt_cli.denoise.structure import Structure
 from cppt_cli.records.mention import Mention
+
+FLOOR = 1e-4
+"""A read-out is not trusted to tell a belief of this size from none."""
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Tables:
     readout: Array
     """[features + 1, belief columns + dimensions]; the last row is the bias."""
     blend: Array
-    """The weights of the read-out, of the two masks and of a constant in an unseen belief."""
+    """The weights of the read-out and of the two masks in an unseen belief."""
 
 
 @dataclass
@@ -40,9 +43,6 @@ class Judge:
     structure: Structure
     noise: Noise
     tables: Tables
-
-    def given(self, mentions: Sequence[Mention]) -> list[Given]:
-        return [self.structure.given(mention.labels) for mention in mentions]
 
     def __call__(
         self, mentions: Sequence[Mention], logits: Floats, features: Floats
@@ -55,22 +55,21 @@ class Judge:
         np.put_along_axis(belief, tables.likeliest[rows], stored[:, :-1], 1)
         vectors = tables.vectors[rows]
         if (unseen := tables.keys[rows] != keys).any():
-            cues, estimated = self.unseen_cues(logits[unseen], features[unseen])
-            belief[unseen] = self.noise.belief(cues @ tables.blend)
-            vectors[unseen] = compact(estimated)
-        return self.noise.verdicts(belief, self.given(mentions)), vectors
+            belief[unseen], vectors[unseen] = self._estimate(logits[unseen], features[unseen])
+        given = [self.structure.given(mention.labels) for mention in mentions]
+        return self.noise.verdicts(belief, given), vectors
 
     @property
     def width(self) -> int:
         return self.tables.readout.shape[1] - self.tables.vectors.shape[1]
 
-    def unseen_cues(self, logits: Floats, features: Floats) -> tuple[Array, Array]:
-        """Cues [mentions, belief columns, 3] and estimates of the compact vectors."""
+    def _estimate(self, logits: Floats, features: Floats) -> tuple[Array, Array]:
+        """Beliefs and compact vectors for mentions that the fit did not see."""
         # In double precision, the batch's size cannot reach the digits that are written out.
         read = features.astype(float) @ self._readout[:-1] + self._readout[-1]
         masks = self.noise.from_types((logits[:, 0] - logits[:, 1]).astype(float) / 2)
-        cues = np.stack([read[:, : self.width], masks, np.ones_like(masks)], 2)
-        return cues, read[:, self.width :]
+        belief = self.noise.belief(weighted([read[:, : self.width], masks], self.tables.blend))
+        return belief.clip(FLOOR / self.width, 1 - FLOOR), compact(read[:, self.width :])
 
     @cached_property
     def _readout(self) -> Array:

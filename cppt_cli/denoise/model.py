@@ -46,15 +46,11 @@ class Model:
                 advance(len(parts[-1].logits))
         return Outputs(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def judged(self, outputs: Outputs) -> Outputs:
-        """Without the types that no training mention had."""
-        return Outputs(outputs.logits[:, :, self._judged_columns], outputs.features)
-
     def notes(self, mentions: Sequence[Mention]) -> list[Note]:
         return self._notes(mentions, self.outputs(mentions))
 
     def score(self, records: Iterable[Record]) -> Generator[Scored, None, None]:
-        self.two_mask_judge()
+        self._two_mask_judge()
         return self._stream(records, self._notes)
 
     def predict(self, records: Iterable[Record]) -> Iterator[tuple[Record, list[list[str]]]]:
@@ -82,8 +78,8 @@ class Model:
         return lambda: Outputs(*(part[rows] for part in outputs()))
 
     def _notes(self, mentions: Sequence[Mention], outputs: Outputs) -> list[Note]:
-        judge = self.two_mask_judge()
-        logits, features = self.judged(outputs)
+        judge = self._two_mask_judge()
+        logits, features = outputs.logits[:, :, self._judged_columns], outputs.features
         verdicts, vectors = judge(mentions, logits, features)
         masks = sigmoid(logits.astype(float)).round(4)
         listed = _plausible(np.maximum(verdicts.belief, verdicts.posterior))
@@ -132,9 +128,9 @@ class Model:
 
     @cached_property
     def _judged_columns(self) -> list[int]:
-        return columns_of(self.two_mask_judge().structure.types, self.card.types)
+        return columns_of(self._two_mask_judge().structure.types, self.card.types)
 
-    def two_mask_judge(self) -> Judge:
+    def _two_mask_judge(self) -> Judge:
         if self.judge is None:
             raise InputError(
                 "this model is the one-mask baseline, which serves `cppt eval` only. "

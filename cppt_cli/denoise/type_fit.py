@@ -21,8 +21,8 @@ def fit_types(
     # Counted without the mention itself, or a type used once would vouch for its own use.
     frequency = np.log(marked.sum(0) - marked + 0.5)
     cues = [np.log(estimates.clip(0, 1) + 0.005), estimates, hints, frequency, np.ones_like(hints)]
-    pairs, counts = sample_pairs(estimates, marked)
-    sampled = as_choices([cue[pairs] for cue in cues])
+    pairs, counts = _sample_pairs(estimates, marked)
+    sampled = _as_choices([cue[pairs] for cue in cues])
     counts, labelled = counts * weights[pairs[0]], marked[pairs]
     noise, learnt = TypeNoise(missed=0.1, spurious=0.05 * float(marked.mean())), np.zeros(len(cues))
     right = labelled
@@ -41,7 +41,7 @@ def fit_types(
     return noise, belief
 
 
-def sample_pairs(estimates: Array, marked: Array) -> tuple[tuple[Array, ...], Array]:
+def _sample_pairs(estimates: Array, marked: Array) -> tuple[tuple[Array, ...], Array]:
     """(mention, type) pairs: all that matter, a few of the rest, and how many each stands for."""
     types = marked.shape[1]
     cut = np.partition(estimates, -min(_LIKELIEST, types), 1)[:, [-min(_LIKELIEST, types)]]
@@ -50,7 +50,7 @@ def sample_pairs(estimates: Array, marked: Array) -> tuple[tuple[Array, ...], Ar
     return pairs, 1 / chance[pairs]
 
 
-def as_choices(cues: Sequence[Array]) -> Array:
+def _as_choices(cues: Sequence[Array]) -> Array:
     """[pairs, 2, cues]: "absent" has no cues, so the softmax is a sigmoid."""
     present = np.stack(cues, 1).astype(float)
     return np.stack([np.zeros_like(present), present], 1)

@@ -76,10 +76,9 @@ def distill(
         settings=card.settings | {"student": Path(backbone).name},
     )
     student = Model(card, encoder, network, None)
-    learnt = student.all_outputs(mentions, "Calibrating", monitor)
     if teacher.judge:
-        learnt = teacher.judged(learnt)
-        student.judge = judge_for_student(teacher.judge, mentions, taught.features, learnt, apart)
+        learnt = student.all_outputs(mentions, "Calibrating", monitor)
+        student.judge = judge_for_student(teacher.judge, taught.features, learnt.features)
     checks = [mentions[index] for index in np.flatnonzero(apart).tolist()]
     return Student(student, checks, task.evaluate(0)[0])
 

@@ -101,8 +101,8 @@ class Fit:
 
     def tune(
         self, dev: Sequence[Mention], report: Callable[[Line], None], team: Team = ALONE
-    ) -> Sequence[Mention]:
-        """Train, and stop at the peak on `dev` or else on held-out mentions. Returns those."""
+    ) -> None:
+        """Train, and stop at the peak on `dev` or else on held-out mentions."""
         settings = self.settings
         train = examples = Examples(self.prompts, [mention.labels for mention in self.mentions])
         if not dev:
@@ -128,7 +128,6 @@ class Fit:
             task, self._monitor, report
         )
         self._device.narrow(self._model.requires_grad_(False))
-        return dev
 
     def remember(self, prompts: Sequence[Prompt]) -> None:
         """Cache the frozen layers' output for those of the prompts that lack it."""

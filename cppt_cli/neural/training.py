@@ -6,13 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from cppt_cli.denoise import folder
-from cppt_cli.denoise.batching import Outputs
 from cppt_cli.denoise.judge_fit import RANK, Beliefs, build_judge, fit_beliefs, most_mentions
 from cppt_cli.denoise.linear import principal_components
 from cppt_cli.denoise.model import Model, columns_of
 from cppt_cli.denoise.sampling import covering_sample
 from cppt_cli.denoise.settings import Settings
-from cppt_cli.denoise.streaming import window_limit
 from cppt_cli.denoise.structure import Structure
 from cppt_cli.monitor import Monitor, Silent
 from cppt_cli.neural import views
@@ -36,16 +34,11 @@ def fitted(
     """Inside the block, the model scores these mentions from their cached states."""
     with Fit(mentions, settings, monitor, work) as fit:
         beliefs = None if settings.single_mask else _beliefs(fit, monitor)
-        checks = fit.tune(dev, report, team)
+        fit.tune(dev, report, team)
         model = Model(fit.card(), fit.encoder, fit.network, None)
         if beliefs:
-            checks = checks[: window_limit(len(fit.types))]
-            logits, features = model.outputs(checks)
-            judged = columns_of(beliefs.structure.types, fit.types)
-            seen = model.all_outputs(beliefs.mentions, "Calibrating", monitor).features
-            model.judge = build_judge(
-                beliefs, seen, checks, Outputs(logits[:, :, judged], features)
-            )
+            seen = model.all_outputs(beliefs.mentions, "Calibrating", monitor)
+            model.judge = build_judge(beliefs, seen.features)
         yield model
 
 

@@ -1,6 +1,7 @@
 """One labelled mention, whatever shape of record it came from."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 
 
@@ -21,5 +22,12 @@ class Mention:
 
     def key(self) -> bytes:
         """Sixteen bytes that identify the text and the span, but not the labels."""
-        identity = f"{self.start} {self.end} {self.sentence}"
-        return blake2b(identity.encode(), digest_size=16).digest()
+        identity = _read(self.sentence).copy()
+        identity.update(b"\xff%d %d" % (self.start, self.end))
+        return identity.digest()
+
+
+@lru_cache(maxsize=4)
+def _read(sentence: str) -> blake2b:
+    """A long document is hashed once, not once for each of its mentions."""
+    return blake2b(sentence.encode(), digest_size=16)
