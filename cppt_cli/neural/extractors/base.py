@@ -33,8 +33,8 @@ class Row:
 class Network(nn.Module):
     kind: ClassVar[Literal["global-pointer", "rere"]]
     tasks: ClassVar[tuple[Task]]
-    usual_steps: ClassVar[int]
-    """How many training steps a small dataset gets."""
+    usual_epochs: ClassVar[int]
+    """For a dataset of 100 batches. Four times the data gets half as many."""
 
     def __init__(
         self,

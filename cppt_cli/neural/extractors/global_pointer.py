@@ -17,7 +17,7 @@ _HEAD_WIDTH = 64
 
 
 class GlobalPointer(Network):
-    kind, tasks, usual_steps = "global-pointer", ("entities",), 600
+    kind, tasks, usual_epochs = "global-pointer", ("entities",), 4
 
     def new_head(self) -> nn.ModuleDict:
         pointer = nn.Linear(self.encoder.width, len(self.types) * 2 * _HEAD_WIDTH)

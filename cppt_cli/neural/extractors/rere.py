@@ -33,7 +33,7 @@ class Targets(NamedTuple):
 
 
 class ReRe(Network):
-    kind, tasks, usual_steps = "rere", ("relations",), 800
+    kind, tasks, usual_epochs = "rere", ("relations",), 7
 
     def new_head(self) -> nn.ModuleDict:
         width, count = self.encoder.width, len(self.types)

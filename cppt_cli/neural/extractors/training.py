@@ -50,8 +50,8 @@ def train_extractor(
                 break
             network.lower(rows)
             advance(len(rows))
-    steps = len(lesson.batches(0))
-    epochs = min(max(round(network.usual_steps / steps), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    by_size = round(network.usual_epochs * (100 / len(lesson.batches(0))) ** 0.5)
+    epochs = min(max(by_size, _FEWEST_EPOCHS), _MOST_EPOCHS)
     rate = recipe.learning_rate or (2e-4 if network.encoder.frozen else 5e-5)
     groups = [
         {"params": [p for p in network.encoder.parameters() if p.requires_grad], "lr": rate},
