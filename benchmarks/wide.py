@@ -15,6 +15,7 @@ from pathlib import Path
 from harness import cppt, header, parts, read, row, write
 
 from cppt_cli import api
+from cppt_cli.neural.backbone import silence_libraries
 
 MENTIONS = 12_000
 VOCABULARY = "google-bert/bert-base-multilingual-cased"
@@ -23,6 +24,7 @@ VOCABULARY = "google-bert/bert-base-multilingual-cased"
 def tiny_backbone(folder: Path) -> Path:
     from transformers import AutoTokenizer, BertConfig, BertForMaskedLM, set_seed
 
+    silence_libraries()
     set_seed(0)
     (tokenizer := AutoTokenizer.from_pretrained(VOCABULARY)).save_pretrained(folder)
     sizes = {"num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
@@ -61,7 +63,7 @@ def shapes(data: Path, work: Path) -> dict:
     plain = [
         r for name in ("figer", "ontonotes") for r in read(typing / name / "train-chatgpt.jsonl")
     ]
-    plain = [record for record in plain if record["y_str"]][:MENTIONS]
+    plain = [record for record in plain if record["y_str"] and record["mention_span"]][:MENTIONS]
     types = (typing / "ultrafine" / "types.txt").read_text().split()
     cppt("convert", data / "ner/weibo_zh/weiboNER.conll.train", to=work / "chinese.jsonl")
     return {

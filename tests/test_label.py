@@ -102,6 +102,19 @@ def test_label_then_correct(label, model):
     assert last["spans"] == []
 
 
+def test_correct_keeps_what_label_set_aside(label, model):
+    record = {"text": "Ann saw Zed", "spans": [{"start": 0, "end": 3}, {"start": 8, "end": 11}]}
+    with serving(by_name) as server:
+        labelled = succeeded(label(*server.options, stdin=jsonl(record)))
+    fixed = succeeded(cppt("correct", "--model", model, stdin=labelled.out))
+    before, after = (
+        [entry["llm"] for entry in result.records[0]["cppt"]["spans"]]
+        for result in (labelled, fixed)
+    )
+    assert after == before
+    assert "set_aside" in after[1]
+
+
 def test_order_is_kept_and_concurrency_bounded(label):
     active, peaks, lock = set(), [], threading.Lock()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tokenizers import Tokenizer
 
-from cppt_cli.denoise.prompt import _SHOUTING
+from cppt_cli.denoise.prompt import SHOUTING
 from cppt_cli.records.tokens import Place
 
 LONGEST_WINDOW = 256
@@ -54,7 +54,7 @@ class Cutter:
     def windows(self, texts: Sequence[str]) -> list[Window]:
         """Neighbours share a third of their tokens. A text without tokens has no window."""
         # A cased vocabulary shreds headlines. Title case keeps every offset.
-        calm = [_SHOUTING.sub(lambda found: found[0].title(), text) for text in texts]
+        calm = [SHOUTING.sub(lambda found: found[0].title(), text) for text in texts]
         windows = []
         for index, encoded in enumerate(self._tokenizer.encode_batch(calm, False, False)):
             text = texts[index]

@@ -54,7 +54,7 @@ trusted_option = click.option(
     help="Records that a person has checked, to learn from.",
 )
 
-_FIT_OPTIONS: dict[str, dict[str, Any]] = {
+FIT_OPTIONS: dict[str, dict[str, Any]] = {
     "backbone": {
         "metavar": "NAME|DIR",
         "help": f"A Hugging Face masked language model.  [default: {Settings.backbone}]",
@@ -99,7 +99,7 @@ def fit_options(command: Command) -> Command:
 
     @wraps(command)
     def with_settings(*args: Any, device: str, **rest: Any) -> Any:
-        given = {name: rest.pop(name) for name in _FIT_OPTIONS}
+        given = {name: rest.pop(name) for name in FIT_OPTIONS}
         unused = [name for name, value in given.items() if value is not None and name != "preset"]
         if rest.get("model") and unused:
             flag = _flag(unused[0])
@@ -107,7 +107,7 @@ def fit_options(command: Command) -> Command:
         given["types"] = given["types"] and read_types(given["types"])
         return command(*args, settings=Settings.of(device=device, **given), **rest)
 
-    options = [click.option(_flag(name), **spec) for name, spec in _FIT_OPTIONS.items()]
+    options = [click.option(_flag(name), **spec) for name, spec in FIT_OPTIONS.items()]
     return reduce(lambda inner, option: option(inner), options[::-1], device_option(with_settings))
 
 

@@ -8,16 +8,16 @@ import click
 
 from cppt_cli.bias.recipe import Recipe
 from cppt_cli.cli.bias.options import COUNT, seed_option
-from cppt_cli.cli.model_options import _FIT_OPTIONS, device_option
+from cppt_cli.cli.model_options import FIT_OPTIONS, device_option
 from cppt_cli.cli.options import Command
 
 
 def recipe_options(command: Command) -> Command:
     """The command receives `recipe: Recipe` and `device`."""
 
-    @click.option("--backbone", **_FIT_OPTIONS["backbone"])
-    @click.option("--layers", **_FIT_OPTIONS["layers"])
-    @click.option("--epochs", **_FIT_OPTIONS["epochs"])
+    @click.option("--backbone", **FIT_OPTIONS["backbone"])
+    @click.option("--layers", **FIT_OPTIONS["layers"])
+    @click.option("--epochs", **FIT_OPTIONS["epochs"])
     @click.option(
         "--batch-size",
         type=COUNT,

@@ -49,6 +49,8 @@ class Card:
                 "`cppt train --out DIR`; a Hugging Face model goes after --backbone."
             )
         content = orjson.loads((folder / CARD).read_bytes())
+        if "kind" in content:
+            raise InputError(f"{folder}: this model extracts spans or triples. Use `cppt extract`.")
         if (found := content.pop("format")) != FORMAT:
             raise InputError(
                 f"{folder}: the model has format {found}; this cppt reads {FORMAT}. Upgrade cppt."

@@ -21,7 +21,7 @@ _CHARACTERS_PER_WORD = 30
 _PTB = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _PTB |= {"``": '"', "''": '"'}
 _PTB_ESCAPE = re.compile("|".join(_PTB))
-_SHOUTING = re.compile(r"\b(?:[A-Z]{2,3} ){0,3}[A-Z]{4,}\b(?: [A-Z]{2,}\b)*")
+SHOUTING = re.compile(r"\b(?:[A-Z]{2,3} ){0,3}[A-Z]{4,}\b(?: [A-Z]{2,}\b)*")
 
 Ids = NDArray[np.int32]
 
@@ -160,4 +160,4 @@ class PromptEncoder:
 def _natural(text: str) -> str:
     """Undo Treebank escapes and headline capitals, which backbones rarely saw."""
     text = _PTB_ESCAPE.sub(lambda found: _PTB[found[0]], text)
-    return _SHOUTING.sub(lambda found: found[0].title(), text)
+    return SHOUTING.sub(lambda found: found[0].title(), text)

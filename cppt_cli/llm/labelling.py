@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from cppt_cli.llm.chat import Chat, Reply
 from cppt_cli.llm.client import Client
 from cppt_cli.llm.typing_prompt import Answer, TypingPrompt
-from cppt_cli.llm.unlabelled import NOTE, PLACEHOLDER, set_aside
+from cppt_cli.llm.unlabelled import PLACEHOLDER, set_aside
 from cppt_cli.records.exact_json import dump_line
 from cppt_cli.records.mention import Mention
+from cppt_cli.records.notes import LLM
 from cppt_cli.records.record import Record
 from cppt_cli.records.shapes.base import Json
 
@@ -51,17 +52,17 @@ def label_records(
             answer = prompt.read(mention, reply) if reply else Answer(problem=reason)
             given = tuple(name for name in mention.labels if name != PLACEHOLDER)
             labels.append(answer.labels or given)
-            notes.append({NOTE: _note(answer, reply, given, old)})
+            notes.append({LLM: _note(answer, reply, given, old)})
             tally.outcomes[answer.problem or LABELLED] += 1
             tally.unknown.update(part[:_LONGEST_NOTE] for part in answer.unknown)
             tally.types.update(answer.labels)
         data = record.edited(labels, notes)
         set_aside(data)
-        yield dump_line(data), any(note[NOTE]["outcome"] == LABELLED for note in notes)
+        yield dump_line(data), any(note[LLM]["outcome"] == LABELLED for note in notes)
 
 
 def _note(answer: Answer, reply: Reply | None, given: tuple[str, ...], old: Json | None) -> Json:
-    earlier = (old or {}).get(NOTE)
+    earlier = (old or {}).get(LLM)
     note: Json = {
         "outcome": answer.problem or LABELLED,
         "given": earlier.get("given", given) if isinstance(earlier, dict) else given,

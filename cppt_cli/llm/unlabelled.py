@@ -7,13 +7,13 @@ from typing import Any
 from cppt_cli.errors import InputError
 from cppt_cli.records import notes as notation
 from cppt_cli.records.fields import Fields, first_key
+from cppt_cli.records.notes import LLM, SET_ASIDE
 from cppt_cli.records.record import Record
 from cppt_cli.records.shapes.base import Json
 from cppt_cli.records.stream import Parser, ReadOptions
 
 PLACEHOLDER = "(unlabelled)"
 """A span must have a label, so it has this one until it gets its own or is set aside."""
-NOTE, SET_ASIDE = "llm", "set_aside"
 
 
 def with_unlabelled(records: Iterable[Record], options: ReadOptions) -> Iterator[Record]:
@@ -38,17 +38,12 @@ def with_unlabelled(records: Iterable[Record], options: ReadOptions) -> Iterator
 def set_aside(data: Json) -> None:
     """Keep the spans that are still unlabelled where `correct` does not bring them back."""
     for _, entry in notation.span_entries(data):
-        if NOTE in entry and notation.EMPTIED in entry:
-            entry[NOTE][SET_ASIDE] = entry.pop(notation.EMPTIED)
+        if LLM in entry and notation.EMPTIED in entry:
+            entry[LLM][SET_ASIDE] = entry.pop(notation.EMPTIED)
 
 
 def _with_spans_set_aside(record: Record) -> Json:
-    vanished = [
-        (place, note[SET_ASIDE])
-        for place, entry in notation.span_entries(record.data)
-        if isinstance(note := entry.get(NOTE), dict) and SET_ASIDE in note
-        if place not in record.places
-    ]
+    vanished = [(place, entry[LLM][SET_ASIDE]) for place, entry in record.set_aside()]
     if vanished and record.shape:
         with suppress(LookupError, TypeError, ValueError):
             return record.shape.revive(record.data, vanished)

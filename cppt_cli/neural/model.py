@@ -16,7 +16,7 @@ from cppt_cli.errors import InputError
 _AFTER_ATTENTION = ("attention.output.LayerNorm", "sa_layer_norm")
 
 
-class _Reached(Exception):
+class Reached(Exception):
     """Ends a forward pass that has gone as far as it needs to."""
 
 
@@ -30,7 +30,7 @@ class CoPredictor(nn.Module):
     def __init__(self, backbone: PreTrainedModel, types: int, masks: int, frozen: int) -> None:
         super().__init__()
         self.backbone, self.masks = backbone, masks
-        self._stack = _find_stack(backbone)
+        self._stack = find_stack(backbone)
         self.frozen = frozen if self._stack else 0
         self.tap = self.frozen or len(self.layers) * 2 // 3
         if not isinstance(self.decoder, nn.Linear):
@@ -159,9 +159,9 @@ class CoPredictor(nn.Module):
 
         def stop(layer: nn.Module, args: tuple[Any, ...]) -> None:
             reached.append(args[0])
-            raise _Reached
+            raise Reached
 
-        with self.layers[self.frozen].register_forward_pre_hook(stop), suppress(_Reached):
+        with self.layers[self.frozen].register_forward_pre_hook(stop), suppress(Reached):
             self.backbone(inputs_embeds=self.embed(ids, roles))
         return reached[0].flatten(1)
 
@@ -206,7 +206,7 @@ def _at_slots(table: Tensor, roles: Tensor) -> Tensor:
     return F.embedding((roles - FIRST_SOFT + 1).clamp(min=0), F.pad(table, (0, 0, 1, 0)))
 
 
-def _find_stack(backbone: PreTrainedModel) -> tuple[nn.Module, str] | None:
+def find_stack(backbone: PreTrainedModel) -> tuple[nn.Module, str] | None:
     """The module that holds the list of layers, and that list's name. ALBERT has none."""
     for holder in backbone.base_model.modules():
         for name, child in holder.named_children():

@@ -7,6 +7,7 @@ from typing import get_args
 from cppt_cli.errors import InputError
 from cppt_cli.records import notes, triples
 from cppt_cli.records.documents import Document, Span, Task
+from cppt_cli.records.notes import EXTRACTED, REPLACED
 from cppt_cli.records.problems import BadRecord
 from cppt_cli.records.record import Record
 from cppt_cli.records.shapes.base import Json
@@ -15,8 +16,6 @@ from cppt_cli.records.shapes.text_spans import TextSpans
 from cppt_cli.records.shapes.token_tags import TokenTags
 from cppt_cli.records.tags import write_tags
 from cppt_cli.records.tokens import Place
-
-EXTRACTED, REPLACED = "extracted", "replaced"
 
 
 def own_places(record: Record) -> Callable[[Place], Place]:

@@ -10,6 +10,12 @@ KEY = "cppt"
 EMPTIED = "emptied"
 """In the entry of a span that vanished with its last label: what it takes to bring it back."""
 
+LLM, SET_ASIDE = "llm", "set_aside"
+"""The note of `cppt label`, and in it a span that has no label yet."""
+EXTRACTED, REPLACED = "extracted", "replaced"
+"""What `cppt extract` wrote into a record, and the labels that made way for it."""
+
+_OF_ORIGIN = (LLM, EXTRACTED, REPLACED)
 _OF_CORRECTION = ("added", "removed", "original", EMPTIED)
 _OF_PLACE = ("start", "end", EMPTIED)
 
@@ -57,6 +63,17 @@ def is_corrected(note: Any) -> bool:
 def correction_of(note: Json | None) -> Json:
     """What a new note must carry over for the original labels to stay within reach."""
     return {key: note[key] for key in _OF_CORRECTION if key in note} if note else {}
+
+
+def with_origin(note: Json, old: Any) -> Json:
+    """A new note keeps what an old one says about where the labels came from."""
+    if not isinstance(old, dict) or old.keys().isdisjoint(_OF_ORIGIN):
+        return note
+    return note | {key: old[key] for key in _OF_ORIGIN if key in old and key not in note}
+
+
+def is_set_aside(entry: Json) -> bool:
+    return isinstance(note := entry.get(LLM), dict) and SET_ASIDE in note
 
 
 def without_correction(note: Json) -> Json:

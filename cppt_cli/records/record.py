@@ -85,13 +85,24 @@ class Record:
         return changes
 
     def _own_key(self, shape: Shape, notes: Sequence[Json], changes: Changes) -> Json:
+        old = self.data.get(notation.KEY)
         if isinstance(shape, OneMention):
-            return notes[0]
+            return notation.with_origin(notes[0], old)
+        notes = [notation.with_origin(*pair) for pair in zip(notes, self.notes, strict=True)]
         entries = [notation.span_entry(*pair) for pair in zip(self.places, notes, strict=True)]
         for index, labels in changes.items():
             if not labels and (remains := shape.remains(self.data, self.places[index])):
                 entries[index][notation.EMPTIED] = remains
-        return notation.gather(entries + [entry for _, entry in self._vanished()])
+        entries += [entry for _, entry in self._vanished() + self.set_aside()]
+        return notation.with_origin(notation.gather(entries), old)
+
+    def set_aside(self) -> list[tuple[Place, Json]]:
+        """The entries of spans that `cppt label` found no label for."""
+        return [
+            (place, entry)
+            for place, entry in notation.span_entries(self.data)
+            if notation.is_set_aside(entry) and place not in self.places
+        ]
 
     def _vanished(self) -> list[tuple[Place, Json]]:
         """The entries of spans that an earlier correction emptied out of the record."""

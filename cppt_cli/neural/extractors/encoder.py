@@ -14,7 +14,7 @@ from cppt_cli.denoise.batching import equal_length_batches
 from cppt_cli.errors import InputError
 from cppt_cli.neural.backbone import describe_backbone, load_backbone
 from cppt_cli.neural.device import Device
-from cppt_cli.neural.model import _find_stack, _Reached
+from cppt_cli.neural.model import Reached, find_stack
 
 _CACHE_BYTES = 2 * 2**30
 _Key = tuple[int, tuple[int, ...]]
@@ -54,7 +54,7 @@ def batches_of(windows: Sequence[Window], device: Device) -> list[list[int]]:
 class SplitEncoder(nn.Module):
     def __init__(self, backbone: PreTrainedModel, frozen: int) -> None:
         super().__init__()
-        if not (stack := _find_stack(backbone)):
+        if not (stack := find_stack(backbone)):
             raise InputError("the backbone shares its layers' weights. Use another.")
         self.base, self._stack = backbone.base_model, stack
         self.frozen, self.config = frozen, describe_backbone(backbone)
@@ -74,12 +74,12 @@ class SplitEncoder(nn.Module):
 
         def stop(layer: nn.Module, args: tuple[Any, ...]) -> None:
             reached.append(args[0])
-            raise _Reached
+            raise Reached
 
         hook = self.layers[self.frozen].register_forward_pre_hook(stop)
         with hook, torch.no_grad(), device.autocast():
             for batch in batches_of(missing, device):
-                with suppress(_Reached):
+                with suppress(Reached):
                     self.base(torch.tensor([missing[i].ids for i in batch], device=device.name))
                 for index, states in zip(batch, reached.pop().to("cpu", device.dtype), strict=True):
                     found[missing[index].ids] = states
