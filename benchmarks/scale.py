@@ -2,8 +2,9 @@
 
     python benchmarks/scale.py DATA [--records 250000] [--work DIR]
 
-The input is every distinct labelled mention of DATA's English typing and NER sets, with their own
-types, shuffled. Where those run out, a mention takes the name of another with the same labels.
+The input is every distinct labelled mention of DATA's English typing and NER sets, shuffled.
+The ChatGPT and gold types of FIGER and OntoNotes stay, and all others become one of four roots.
+Where the mentions run out, a mention takes the name of another with the same labels.
 """
 
 import argparse
@@ -16,6 +17,11 @@ from pathlib import Path
 from harness import cppt, header, parts, read, row, write
 
 CONLL = ("conll03/*", "wiki*/*.conll*", "wnut17/*")
+ROOTS = {
+    "/person": {"PER", "PERSON", "person"},
+    "/location": {"LOC", "GPE", "FAC", "location", "place"},
+    "/organization": {"ORG", "organization", "corporation", "group"},
+}
 SCORED, SHORT = 2_000_000, 5_000
 
 
@@ -29,7 +35,15 @@ def real_mentions(data: Path, work: Path) -> list[dict]:
         cppt("convert", *arguments, "--to", "mention", to=files[-1])
     kept = ("left_context_token", "mention_span", "right_context_token", "y_str")
     records = ({key: record[key] for key in kept} for file in files for record in read(file))
-    return list({parts(record): record for record in records if record["y_str"]}.values())
+    return list(
+        {parts(r): r | {"y_str": shared(r["y_str"])} for r in records if r["y_str"]}.values()
+    )
+
+
+def shared(labels: list[str]) -> list[str]:
+    if labels[0].startswith("/"):
+        return labels
+    return [root for root, names in ROOTS.items() if names.intersection(labels)] or ["/other"]
 
 
 def large_input(data: Path, count: int, work: Path) -> Path:

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from harness import read, whole_prompt
 
-BATCH = 16
+BATCH = 8
 
 
 def export(backbone: str, folder: str) -> None:
@@ -37,14 +37,16 @@ def export(backbone: str, folder: str) -> None:
     tokenizer.save_pretrained(folder)
     example = tokenizer(["one", "a longer example"], padding=True, return_tensors="pt")
     torch.onnx.export(
-        Encoder().eval(),
+        encoder := Encoder().eval(),
         (example["input_ids"], example["attention_mask"]),
         plain,
         input_names=["ids", "mask"],
         dynamic_axes={name: {0: "rows", 1: "length"} for name in ("ids", "mask")},
         dynamo=False,
     )
-    optimize_model(plain, opt_level=0).save_model_to_file(plain)
+    config = encoder.model.config
+    sizes = {"num_heads": config.num_attention_heads, "hidden_size": config.hidden_size}
+    optimize_model(plain, opt_level=0, **sizes).save_model_to_file(plain)
     options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
     quantize_dynamic(plain, int8 := f"{folder}/int8.onnx", per_channel=True, extra_options=options)
     print(Counter(node.op_type for node in onnx.load(int8).graph.node))

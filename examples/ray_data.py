@@ -31,8 +31,8 @@ class Lines(ray.data.datasource.BlockBasedFileDatasink):
         file.write("".join(f"{line}\n" for line in block.to_arrow()["text"]).encode())
 
 
-def correct(model: str, source: str, target: str, actors: int) -> None:
-    lines = ray.data.read_text(source, override_num_blocks=4 * actors).materialize()
+def correct(model: str, source: str, target: str, actors: int, rows: int = 10_000) -> None:
+    lines = ray.data.read_text(source).repartition(target_num_rows_per_block=rows)
     fixed = lines.map_batches(
         Correct,
         fn_constructor_args=(model,),

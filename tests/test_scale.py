@@ -149,7 +149,7 @@ def test_the_ray_example_gives_the_results_of_one_process(tmp_path, onnx_model, 
     example = runpy.run_path(Path(__file__).parent.parent / "examples" / "ray_data.py")
     ray.init("local", num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")
     try:
-        example["correct"](str(onnx_model), str(file), str(tmp_path / "out"), actors=2)
+        example["correct"](str(onnx_model), str(file), str(tmp_path / "out"), actors=2, rows=70)
     finally:
         ray.shutdown()
     files = list((tmp_path / "out").iterdir())

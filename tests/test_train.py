@@ -62,7 +62,7 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(tmp_path, fit, noisy, mode
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(train, "_write", interrupt)
+        patch.setattr(train, "write_line", interrupt)
         assert cppt("train", "--out", out, *fit, stdin=jsonl(*noisy)).code == 130
     assert content(out) == earlier
     assert (

@@ -47,7 +47,7 @@ class Settings:
     """The most mentions to fit on; 0 means all."""
     distill: bool | None = None
     """Whether a fit's mentions are scored by a student of the model."""
-    student: str = "sentence-transformers/all-MiniLM-L6-v2"
+    student: str = "sentence-transformers/all-MiniLM-L12-v2"
 
     @classmethod
     def of(cls, preset: str | None = None, **given: Any) -> "Settings":
