@@ -54,7 +54,7 @@ def test_a_bad_export_is_refused_and_leaves_nothing(tmp_path, model, monkeypatch
             if len(tensor.dims) == 2 and tensor.data_type == onnx.TensorProto.FLOAT:
                 values = -onnx.numpy_helper.to_array(tensor)[::-1]
                 tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
-        yield graph, 1.0
+        yield export.Candidate(graph, 1.0)
 
     monkeypatch.setattr(export, "quantized", spoil)
     result = cppt("export-onnx", "--model", model, "--out", tmp_path / "o")

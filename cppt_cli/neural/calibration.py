@@ -1,6 +1,7 @@
 """What 8 bits would do to each matrix product, measured on a few prompts."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -13,6 +14,17 @@ from cppt_cli.denoise.runtime import graph_inputs, session_options
 
 _PROMPTS = 16
 _OUTLIER = 10
+_USUAL, _WIDE, _LEVELLING, _HEADROOM = 0.95, 3, 0.75, 1.15
+
+
+class Rounding(NamedTuple):
+    """How a product's input becomes 8 bits."""
+
+    factors: Array | None
+    """For each channel. The weights are divided by the same."""
+    step: float | None = None
+    """None gives each token its own."""
+    zero: int = 128
 
 
 def activations(
@@ -42,6 +54,19 @@ def damping(values: Array) -> Array | None:
     size = np.sqrt(np.square(values).mean(0)) + 1e-12
     excess = (size / np.median(size)).clip(1)
     return excess**-0.5 if excess.max() > _OUTLIER else None
+
+
+def fixed_rounding(values: Array) -> Rounding:
+    """One step for every token, after most of the wide channels' excess moves into the weights."""
+    peaks = np.abs(values).max(0) + 1e-12
+    excess = (peaks / np.quantile(peaks, _USUAL)).clip(1)
+    factors = excess**-_LEVELLING if excess.max() > _WIDE else None
+    levelled = values if factors is None else values * factors
+    low, high = (
+        float(end) * _HEADROOM for end in (levelled.min(initial=0), levelled.max(initial=0))
+    )
+    step = max(high - low, 1e-9) / 255
+    return Rounding(factors, step, round(-low / step))
 
 
 def steps(values: Array, axis: int) -> Array:

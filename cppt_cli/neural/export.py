@@ -21,7 +21,7 @@ from cppt_cli.monitor import Monitor
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.graph import trace
 from cppt_cli.neural.network import TorchNetwork
-from cppt_cli.neural.quantize import quantized
+from cppt_cli.neural.quantize import Candidate, quantized
 from cppt_cli.records.mention import Mention
 
 # A score this close to one half is a toss-up in torch too, and may fall on either side.
@@ -40,15 +40,14 @@ def export(
         in_fp32 = TorchNetwork(weights, Device("cpu", torch.float32), steady=False)
         expected, torch_rate = _timed(in_fp32, prompts)
         graph = trace(weights.half() if precision == "fp16" else weights, prompts[0])
-        candidates = quantized(graph, prompts) if precision == "int8" else [(graph, 0.0)]
-        for candidate, share in candidates:
+        candidates = quantized(graph, prompts) if precision == "int8" else [Candidate(graph, 0.0)]
+        for candidate, share, fixed_steps in candidates:
             onnx.save(candidate, file := draft / folder.ONNX_GRAPH)
             found, rate = _timed(OnnxNetwork(file, precision, "cpu"), prompts)
             figures = parity(expected, found) | {"int8_share": share}
-            if (
-                figures["agreement"] >= _LEAST_AGREEMENT
-                and figures["mean_gap"] <= _LARGEST_MEAN_GAP
-            ):
+            # Fixed steps clip what calibration did not show, so they must pass with room to spare.
+            allowed = _LARGEST_MEAN_GAP / 2 if fixed_steps else _LARGEST_MEAN_GAP
+            if figures["agreement"] >= _LEAST_AGREEMENT and figures["mean_gap"] <= allowed:
                 break
         else:
             raise ExportRefused(

@@ -1,12 +1,13 @@
-"""int8 matrix products with a scale for each token.
+"""int8 matrix products whose scales are fixed, or belong to one token.
 
 onnxruntime's dynamic quantisation takes one scale from the whole batch, which makes a record's
 scores depend on its neighbours and lets one outlier cost every token its precision.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -15,6 +16,7 @@ from onnx import helper, numpy_helper
 from cppt_cli.denoise.linear import Array
 from cppt_cli.denoise.prompt import Prompt
 from cppt_cli.neural import calibration
+from cppt_cli.neural.calibration import Rounding
 
 _CONTRIB = "com.microsoft"
 # Smaller products cost too little to be worth any precision.
@@ -23,34 +25,39 @@ _CAUTIOUS_SHARES = (0.85, 0.65, 0.4)
 
 
 class _Rewriter:
-    def __init__(self, graph: onnx.GraphProto, damping: Mapping[str, Array | None]) -> None:
-        self._damping = damping
+    def __init__(self, graph: onnx.GraphProto, plans: Mapping[str, Rounding]) -> None:
+        self._plans = plans
         self.nodes: list[onnx.NodeProto] = []
         self._graph = graph
-        self._quantized: dict[str, tuple[str, str]] = {}
-        self._step, self._zero = self._constant(np.float32(1 / 127)), self._constant(np.uint8(128))
+        self._quantized: dict[str, tuple[str, str, str, str | None]] = {}
         self._last_axis, self._tiny = self._constant([-1]), self._constant(np.float32(1e-12))
 
-    def product(self, node: onnx.NodeProto, weights: Array) -> None:
-        if (factors := self._damping[node.input[0]]) is not None:
-            weights = weights / factors[:, None]
+    def product(self, source: str, weights: Array, bias: str | None, output: str) -> None:
+        plan = self._plans[source]
+        if plan.factors is not None:
+            weights = weights / plan.factors[:, None]
         scales = calibration.steps(weights, 0)[0]
         columns = self._constant((weights / scales).round().astype(np.int8))
-        rows, peak = self._rows(node.input[0])
-        inputs = (rows, columns, self._step, self._constant(scales), self._zero)
-        unit = self._add("MatMulIntegerToFloat", *inputs, domain=_CONTRIB)
-        self.nodes.append(helper.make_node("Mul", [unit, peak], node.output))
+        rows, step, zero, peak = self._rows(source)
+        inputs = (rows, columns, step, self._constant(scales), zero, *(("", bias) if bias else ()))
+        product = self._add("MatMulIntegerToFloat", *inputs, domain=_CONTRIB)
+        operator, operands = ("Mul", [product, peak]) if peak else ("Identity", [product])
+        self.nodes.append(helper.make_node(operator, operands, [output]))
 
-    def _rows(self, name: str) -> tuple[str, str]:
-        """The tensor in uint8, and each row's peak. Query, key and value share theirs."""
+    def _rows(self, name: str) -> tuple[str, str, str, str | None]:
+        """The tensor in uint8, its step and zero, and any row peaks. Its products share them."""
         if name not in self._quantized:
-            values = name
-            if self._damping[name] is not None:
-                values = self._add("Mul", name, self._constant(self._damping[name]))
-            peak = self._add("ReduceMax", self._add("Abs", values), self._last_axis)
-            peak = self._add("Add", peak, self._tiny)
-            unit = self._add("Div", values, peak)
-            self._quantized[name] = self._add("QuantizeLinear", unit, self._step, self._zero), peak
+            values, plan, peak = name, self._plans[name], None
+            if plan.factors is not None:
+                values = self._add("Mul", name, self._constant(plan.factors))
+            if plan.step is None:
+                peak = self._add("ReduceMax", self._add("Abs", values), self._last_axis)
+                peak = self._add("Add", peak, self._tiny)
+                values = self._add("Div", values, peak)
+            step = self._constant(np.float32(plan.step or 1 / 127))
+            zero = self._constant(np.uint8(plan.zero))
+            rows = self._add("QuantizeLinear", values, step, zero)
+            self._quantized[name] = rows, step, zero, peak
         return self._quantized[name]
 
     def _add(self, operator: str, *inputs: str, domain: str = "") -> str:
@@ -64,49 +71,73 @@ class _Rewriter:
         return name
 
 
-def quantized(
-    model: onnx.ModelProto, prompts: Sequence[Prompt]
-) -> Iterator[tuple[onnx.ModelProto, float]]:
-    """Ever more cautious graphs, each with its share of the layers' products that are in int8.
+class Candidate(NamedTuple):
+    graph: onnx.ModelProto
+    int8_share: float
+    """Of the layers' products."""
+    fixed_steps: bool = False
+
+
+def quantized(model: onnx.ModelProto, prompts: Sequence[Prompt]) -> Iterator[Candidate]:
+    """Ever more cautious graphs: fixed steps, a step for each token, then fewer int8 products.
 
     The products that rounding hurts most are the first to be spared. The head and the verbalizer
     always stay in fp32.
     """
     nodes = model.graph.node
     constants = {tensor.name: tensor for tensor in model.graph.initializer}
-    # What follows the gathering of the masks runs on two positions, not on all of them.
-    last = max(at for at, node in enumerate(nodes) if node.op_type == "GatherElements")
-    products = {
+    weighted = {
         at: numpy_helper.to_array(weights)
-        for at, node in enumerate(nodes[:last])
+        for at, node in enumerate(nodes)
         if node.op_type == "MatMul" and (weights := constants.get(node.input[1]))
         if len(weights.dims) == 2 and np.prod(weights.dims) >= _FEWEST_WEIGHTS
     }
+    # After the masks are gathered come the last layer's two oblong products, if any, and the head.
+    last = max(at for at, node in enumerate(nodes) if node.op_type == "GatherElements")
+    products = {at: weights for at, weights in weighted.items() if at < last}
+    oblong = {w.shape for w in products.values() if w.shape[0] != w.shape[1]}
+    everywhere = {nodes[at].input[0] for at in products}
+    products |= {at: weights for at, weights in weighted.items() if weights.shape in oblong}
     seen = calibration.activations(model, sorted({nodes[at].input[0] for at in products}), prompts)
-    damping = {name: calibration.damping(values) for name, values in seen.items()}
-    yield _rewritten(model, products, damping), 1.0
+    plans = {name: Rounding(calibration.damping(values)) for name, values in seen.items()}
+    # At the masks alone, too few tokens were seen to fix a step, and it would save nothing.
+    fixed = {name: calibration.fixed_rounding(seen[name]) for name in everywhere}
+    yield Candidate(_rewritten(model, products, plans | fixed), 1.0, fixed_steps=True)
+    yield Candidate(_rewritten(model, products, plans), 1.0)
 
     def error(at: int) -> float:
-        values, factors = seen[nodes[at].input[0]], damping[nodes[at].input[0]]
+        values, factors = seen[nodes[at].input[0]], plans[nodes[at].input[0]].factors
         factors = np.ones(values.shape[1], np.float32) if factors is None else factors
         return calibration.rounding_error(values * factors, products[at] / factors[:, None])
 
     safest = sorted(products, key=error)
     for share in _CAUTIOUS_SHARES:
         chosen = {at: products[at] for at in safest[: round(share * len(safest))]}
-        yield _rewritten(model, chosen, damping), share
+        yield Candidate(_rewritten(model, chosen, plans), share)
 
 
 def _rewritten(
-    original: onnx.ModelProto, products: Mapping[int, Array], damping: Mapping[str, Array | None]
+    original: onnx.ModelProto, products: Mapping[int, Array], plans: Mapping[str, Rounding]
 ) -> onnx.ModelProto:
     model = deepcopy(original)
     graph = model.graph
-    rewriter = _Rewriter(graph, damping)
+    rewriter = _Rewriter(graph, plans)
+    vectors = {tensor.name for tensor in graph.initializer if len(tensor.dims) == 1}
+    readers = Counter(name for node in graph.node for name in node.input)
+    biased = {
+        node.input[0]: node
+        for node in graph.node
+        if node.op_type == "Add" and node.input[1] in vectors and readers[node.input[0]] == 1
+    }
+    done = set()
     for at, node in enumerate(graph.node):
         if at in products:
-            rewriter.product(node, products[at])
-        else:
+            source, output, bias = node.input[0], node.output[0], None
+            if plans[source].step and output in biased:
+                output, bias = biased[output].output[0], biased[output].input[1]
+                done.add(output)
+            rewriter.product(source, products[at], bias, output)
+        elif node.output[0] not in done:
             rewriter.nodes.append(node)
     used = {name for node in rewriter.nodes for name in node.input}
     del graph.node[:]
