@@ -39,7 +39,8 @@ def streamed(
                 yield recent.start(mentions[at:end]), window if end >= len(mentions) else []
 
     done: list[Any] = []
-    for (finish, window), _ in pairwise(chain(parts(), [(list, [])])):
+    nothing: tuple[Pending, list[Record]] = list, []
+    for (finish, window), _ in pairwise(chain(parts(), [nothing])):
         done += finish()
         if window:
             results, done = iter(done), []

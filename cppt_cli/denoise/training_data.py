@@ -29,7 +29,7 @@ def labelled_mentions(
 
 def shortfall(mentions: Iterable[Mention], fewest: int) -> str | None:
     """Why there is too little to learn from, if there is. It reads no further than it must."""
-    distinct, sets = set[bytes](), set()
+    distinct, sets = set[bytes](), set[frozenset[str]]()
     for mention in mentions:
         if len(distinct) < fewest:
             distinct.add(mention.key())

@@ -1,5 +1,6 @@
 """A torch model to an ONNX folder, checked against torch before it is kept."""
 
+import gc
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,6 +35,8 @@ def export(
 ) -> dict[str, Any]:
     """Returns the parity and speed figures for `mentions`. `model` is of no use afterwards."""
     assert isinstance(model.network, TorchNetwork)
+    # An export is the peak of memory, and a training just before it leaves cycles of large tensors.
+    gc.collect()
     weights = model.network.model.cpu().float().eval().requires_grad_(False)
     prompts = model.encoder.encode(mentions)
     with monitor.progress("Exporting", None), folder.replacing(target) as draft:
