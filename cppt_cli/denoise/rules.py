@@ -29,17 +29,22 @@ class Rule:
             raise InputError(f"--eps is {self.eps}. Give a margin from 0 to 1.")
 
     def disputed(self, note: Note) -> set[str]:
+        if "fit" not in note:
+            return set()
         eps = note["fit"]["eps"] if self.eps is None else self.eps
         return {name for name, score in note["scores"].items() if delta(score) > eps}
 
     def labels(self, mention: Mention, note: Note) -> Labels:
         """Given labels keep their order, and new ones follow."""
+        return self._labels(mention, note, self.disputed(note))
+
+    def _labels(self, mention: Mention, note: Note, disputed: set[str]) -> Labels:
         if "checked" in note:
             return tuple(note["checked"])
         if "scores" not in note:
             return mention.labels
         choose = self._paper if self.name == "paper" else self._safe
-        chosen = choose(mention, note, self.disputed(note))
+        chosen = choose(mention, note, disputed)
         kept = [name for name in mention.labels if name in chosen]
         return (*kept, *sorted(chosen.difference(kept)))
 
@@ -91,10 +96,10 @@ class Rule:
 
     def correct(self, mention: Mention, note: Note, keep_scores: bool) -> tuple[Labels, Note]:
         """The labels, and the note that explains them."""
-        labels, given = self.labels(mention, note), mention.labels
+        disputed = self.disputed(note)
+        labels, given = self._labels(mention, note, disputed), mention.labels
         result = {key: value for key, value in note.items() if keep_scores or key not in BULKY}
         result.pop("disputed", None)
-        disputed = self.disputed(note) if "fit" in note else set()
         if marked := [name for name in given if name in disputed]:
             result["disputed"] = marked
         added = [name for name in labels if name not in given]

@@ -114,7 +114,10 @@ class Record:
 
     def restored(self) -> "Record":
         """The record before correction. Its notes keep their scores and lose the edits."""
-        if self.shape is None or notation.KEY not in self.data:
+        own = self.data.get(notation.KEY)
+        if self.shape is None or not isinstance(own, dict):
+            return self
+        if "spans" not in own and not notation.is_corrected(own):
             return self
         notes, vanished = self.notes, self._vanished()
         if not vanished and not any(map(notation.is_corrected, notes)):
