@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import click
 
-from cppt_cli.cli.llm_options import COUNT, llm_options, setting
+from cppt_cli.cli.llm_options import llm_options, setting
 from cppt_cli.cli.options import (
+    COUNT,
     input_options,
     output_option,
     quiet_option,

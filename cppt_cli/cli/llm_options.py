@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from cppt_cli.cli.model_options import device_option
-from cppt_cli.cli.options import Command
+from cppt_cli.cli.options import COUNT, Command
 from cppt_cli.llm.cache import default_cache
 from cppt_cli.llm.chat import LlmSettings
 
@@ -21,7 +21,6 @@ def setting(flag: str, defaults: type, kind: Any, text: str, metavar: str = "N")
     )
 
 
-COUNT = click.IntRange(min=1)
 SEED = click.IntRange(0, 2**31)
 
 

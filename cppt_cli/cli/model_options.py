@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cppt_cli.cli.options import Command
+from cppt_cli.cli.options import COUNT, Command
 from cppt_cli.denoise.settings import PRESETS, Settings
 from cppt_cli.records.inventory import read_types
 from cppt_cli.records.record import Record
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from cppt_cli.jobs.scores import Source
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
-_COUNT = click.IntRange(min=1)
 
 
 def _count_or_all(least: int) -> Callable[[click.Context, click.Parameter, str | None], int | None]:
@@ -66,9 +65,9 @@ FIT_OPTIONS: dict[str, dict[str, Any]] = {
         "callback": _count_or_all(1),
         "help": "Top layers to train.  [default: 4 on a CPU, all on a GPU]",
     },
-    "epochs": {"type": _COUNT, "metavar": "N", "help": "The most epochs.  [default: by size]"},
+    "epochs": {"type": COUNT, "metavar": "N", "help": "The most epochs.  [default: by size]"},
     "batch_size": {
-        "type": _COUNT,
+        "type": COUNT,
         "metavar": "N",
         "help": "Mentions a step.  [default: 16; by size on a GPU]",
     },
@@ -82,7 +81,7 @@ FIT_OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "G",
         "help": "The final weight of labels that the masks diverge on.  [default: 0.1]",
     },
-    "context": {"type": _COUNT, "metavar": "N", "help": "Words kept a side.  [default: 12]"},
+    "context": {"type": COUNT, "metavar": "N", "help": "Words kept a side.  [default: 12]"},
     "sample": {
         "metavar": "N|all",
         "callback": _count_or_all(100),

@@ -14,6 +14,7 @@ from cppt_cli.records.stream import ReadOptions
 from cppt_cli.records.tags import is_tag, not_a_tag
 
 Command = Callable[..., Any]
+COUNT = click.IntRange(min=1)
 
 
 def parse_pairs(

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from cppt_cli.bias.recipe import Recipe
-from cppt_cli.cli.bias.options import COUNT, seed_option
+from cppt_cli.cli.bias.options import seed_option
 from cppt_cli.cli.model_options import FIT_OPTIONS, device_option
-from cppt_cli.cli.options import Command
+from cppt_cli.cli.options import COUNT, Command
 
 
 def recipe_options(command: Command) -> Command:

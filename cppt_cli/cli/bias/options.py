@@ -9,10 +9,8 @@ import click
 from cppt_cli.bias.datasets import Sources
 from cppt_cli.bias.type_map import TypeMap, read_type_map
 from cppt_cli.cli.extractor_options import map_option
-from cppt_cli.cli.options import Command, layout_options, parse_pairs
+from cppt_cli.cli.options import COUNT, Command, layout_options, parse_pairs
 from cppt_cli.records.stream import ReadOptions
-
-COUNT = click.IntRange(min=1)
 
 
 def _parse_datasets(

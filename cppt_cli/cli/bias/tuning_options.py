@@ -8,9 +8,9 @@ import click
 
 from cppt_cli.bias.lessons import TuningSettings
 from cppt_cli.cli.bias.options import sample_option, seed_option
-from cppt_cli.cli.llm_options import COUNT, setting
+from cppt_cli.cli.llm_options import setting
 from cppt_cli.cli.model_options import device_option
-from cppt_cli.cli.options import Command
+from cppt_cli.cli.options import COUNT, Command
 
 backbone_option = setting(
     "--backbone", TuningSettings, str, "A Hugging Face seq2seq or causal model.", "NAME|DIR"
