@@ -48,36 +48,34 @@ class Lesson:
     """
 
     def __init__(self, examples: Sequence[Example]) -> None:
-        self._mentions, notes, rights = zip(*examples, strict=True)
-        self._vectors = _directions(notes)
+        mentions, notes, rights = zip(*examples, strict=True)
         self._parents = Structure.of(rights).parents
         self._lacking: dict[frozenset[str], set[str]] = defaultdict(set)
-        for mention, right in zip(self._mentions, rights, strict=True):
+        for mention, right in zip(mentions, rights, strict=True):
             self._lacking[frozenset(mention.labels)].update(right)
-        listed = self._candidates(self._mentions, notes)
+        listed = self._candidates(mentions, notes)
         self._types = {name: n for n, name in enumerate(sorted(set().union(*listed)))}
-        pairs = self._pairs(self._mentions, notes, listed)
+        pairs = self._pairs(mentions, notes, listed)
         answers = zip(rights, listed, strict=True)
         truth = np.array([name in right for right, names in answers for name in names], float)
         kept, weights = _thinned(np.abs(truth - sigmoid(pairs.offset)))
-        self._seen, truth = _Pairs(*(part[kept] for part in pairs)), truth[kept]
-        kernel = self._kernel(self._seen, self._mentions, self._vectors)
-        self._strengths = np.zeros(len(truth))
-        for _ in range(_NEWTON_STEPS):
-            shift = kernel @ self._strengths
-            chance = sigmoid(self._seen.offset + shift)
-            # The floor on the curvature keeps a step from overshooting where the judge was sure.
-            curvature = weights * np.maximum(chance * (1 - chance), np.abs(truth - chance) / 8)
-            self._strengths = np.linalg.solve(
-                curvature[:, None] * kernel + np.eye(len(truth)),
-                curvature * shift + weights * (truth - chance),
-            )
+        seen = _Pairs(*(part[kept] for part in pairs))
+        # Checked mentions that kept no pair have no say, so nothing is compared with them.
+        rows, places = np.unique(seen.row, return_inverse=True)
+        self._mentions, self._vectors = [mentions[row] for row in rows], _directions(notes)[rows]
+        seen, related = seen._replace(row=places), self._related(self._mentions, self._vectors)
+        strengths = _fitted_strengths(seen, related, truth[kept], weights)
+        self._cue_weights = seen.cues.T @ strengths
+        # The last column is for the types that no checked mention has.
+        self._strengths = np.zeros((len(rows), len(self._types) + 1))
+        self._strengths[seen.row, seen.type] = strengths
 
     def revise(self, mentions: Sequence[Mention], notes: Sequence[Note]) -> list[Note]:
         """The notes with a `trusted` posterior and the suspicion that follows from it."""
         listed = self._candidates(mentions, notes)
         pairs = self._pairs(mentions, notes, listed)
-        shift = self._kernel(pairs, mentions, _directions(notes)) @ self._strengths
+        by_type = self._related(mentions, _directions(notes)) @ self._strengths
+        shift = pairs.cues @ self._cue_weights + by_type[pairs.row, pairs.type]
         chances = iter(sigmoid(pairs.offset + shift).tolist())
         return [
             self._revised(mention, note, {name: next(chances) for name in names})
@@ -136,15 +134,40 @@ class Lesson:
         cues = np.stack([belief, sides, posterior], 1) * _CUE_SCALES
         return _Pairs(rows.astype(int), types.astype(int), cues, offset)
 
-    def _kernel(self, pairs: _Pairs, mentions: Sequence[Mention], vectors: Array) -> Array:
-        """[pairs, seen pairs]"""
-        seen, sides = self._seen, (mentions, self._mentions)
+    def _related(self, mentions: Sequence[Mention], vectors: Array) -> Array:
+        """[mentions, checked mentions]: the kernel between two pairs of the same type."""
+        sides = mentions, self._mentions
         same_name = _same(*([mention.text.casefold() for mention in side] for side in sides))
         same_labels = _same(*([frozenset(mention.labels) for mention in side] for side in sides))
         alike = np.exp(_ALIKE_DECAY * (vectors @ self._vectors.T - 1))
-        related = (_TYPE + _ALIKE * alike + _NAME * same_name) * (1 + same_labels)
-        same_type = pairs.type[:, None] == seen.type
-        return pairs.cues @ seen.cues.T + same_type * related[np.ix_(pairs.row, seen.row)]
+        return (_TYPE + _ALIKE * alike + _NAME * same_name) * (1 + same_labels)
+
+
+def _fitted_strengths(seen: _Pairs, related: Array, truth: Array, weights: Array) -> Array:
+    """Newton's method for the mode of the posterior.
+
+    The kernel is a block for each type plus the product of the few cues, so a step solves the
+    blocks apart and adds the cues by the Woodbury identity.
+    """
+    groups = [np.flatnonzero(seen.type == each) for each in np.unique(seen.type)]
+    blocks = [related[np.ix_(seen.row[group], seen.row[group])] for group in groups]
+    strengths, cues = np.zeros(len(truth)), seen.cues
+    for _ in range(_NEWTON_STEPS):
+        shift = cues @ (cues.T @ strengths)
+        for group, block in zip(groups, blocks, strict=True):
+            shift[group] += block @ strengths[group]
+        chance = sigmoid(seen.offset + shift)
+        # The floor on the curvature keeps a step from overshooting where the judge was sure.
+        curvature = weights * np.maximum(chance * (1 - chance), np.abs(truth - chance) / 8)
+        target = curvature * shift + weights * (truth - chance)
+        solved = np.column_stack([target, curvature[:, None] * cues])
+        for group, block in zip(groups, blocks, strict=True):
+            system = curvature[group, None] * block + np.eye(len(group))
+            solved[group] = np.linalg.solve(system, solved[group])
+        alone, by_cue = solved[:, 0], solved[:, 1:]
+        coupling = np.eye(cues.shape[1]) + cues.T @ by_cue
+        strengths = alone - by_cue @ np.linalg.solve(coupling, cues.T @ alone)
+    return strengths
 
 
 def _thinned(surprise: Array) -> tuple[Array, Array]:
