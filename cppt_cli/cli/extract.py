@@ -11,8 +11,7 @@ import click
 
 from cppt_cli.bias.datasets import Sources
 from cppt_cli.bias.recipe import Recipe
-from cppt_cli.cli.bias.options import task_option
-from cppt_cli.cli.extractor_options import adapter_option
+from cppt_cli.cli.extractor_options import adapter_option, task_option
 from cppt_cli.cli.model_options import FOLDER
 from cppt_cli.cli.options import input_options, output_option, quiet_option, refuse_to_wipe
 from cppt_cli.cli.recipe_options import recipe_options

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import click
 
-from cppt_cli.cli.llm_options import llm_options, setting
+from cppt_cli.cli.llm_options import llm_options
 from cppt_cli.cli.options import (
     COUNT,
     input_options,
     output_option,
     quiet_option,
     refuse_to_wipe,
+    setting,
 )
 from cppt_cli.errors import InputError
 from cppt_cli.llm.chat import LlmSettings

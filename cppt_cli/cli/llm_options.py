@@ -8,20 +8,9 @@ from typing import Any
 import click
 
 from cppt_cli.cli.model_options import device_option
-from cppt_cli.cli.options import COUNT, Command
+from cppt_cli.cli.options import COUNT, SEED, Command, setting
 from cppt_cli.llm.cache import default_cache
 from cppt_cli.llm.chat import LlmSettings
-
-
-def setting(flag: str, defaults: type, kind: Any, text: str, metavar: str = "N") -> Command:
-    """An option whose default is the field of the same name in `defaults`."""
-    default = getattr(defaults, flag.removeprefix("--").replace("-", "_"))
-    return click.option(
-        flag, type=kind, default=default, show_default=True, metavar=metavar, help=text
-    )
-
-
-SEED = click.IntRange(0, 2**31)
 
 
 def llm_options(command: Command) -> Command:

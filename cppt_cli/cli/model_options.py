@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cppt_cli.cli.options import COUNT, Command
+from cppt_cli.cli.options import COUNT, SEED, Command
 from cppt_cli.denoise.settings import PRESETS, Settings
 from cppt_cli.records.inventory import read_types
 from cppt_cli.records.record import Record
@@ -88,7 +88,7 @@ FIT_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Fit on at most N mentions.  [default: all for `train`; else 10,000 on a CPU and "
         "100,000 on a GPU]",
     },
-    "seed": {"type": click.IntRange(0, 2**31), "metavar": "N", "help": "[default: 0]"},
+    "seed": {"type": SEED, "metavar": "N", "help": "[default: 0]"},
     "cache": {"metavar": "DIR", "help": "Keep the encoder's work here for fits on the same text."},
 }
 

@@ -14,7 +14,15 @@ from cppt_cli.records.stream import ReadOptions
 from cppt_cli.records.tags import is_tag, not_a_tag
 
 Command = Callable[..., Any]
-COUNT = click.IntRange(min=1)
+COUNT, SEED = click.IntRange(min=1), click.IntRange(0, 2**31)
+
+
+def setting(flag: str, defaults: type, kind: Any, text: str, metavar: str = "N") -> Command:
+    """An option whose default is the field of the same name in `defaults`."""
+    default = getattr(defaults, flag.removeprefix("--").replace("-", "_"))
+    return click.option(
+        flag, type=kind, default=default, show_default=True, metavar=metavar, help=text
+    )
 
 
 def parse_pairs(

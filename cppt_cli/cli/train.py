@@ -1,17 +1,14 @@
 """`cppt train`."""
 
-import sys
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 
 from cppt_cli.cli.model_options import FOLDER, fit_options
 from cppt_cli.cli.options import input_options, quiet_option
 from cppt_cli.denoise.settings import Settings
-from cppt_cli.records.exact_json import dump_line
+from cppt_cli.records.output import write_line
 from cppt_cli.records.stream import ReadOptions, read_records
 from cppt_cli.report.terminal import Reporter
 
@@ -45,10 +42,3 @@ def command(
     checks = read_records([dev], read) if dev else None
     settings = replace(settings, single_mask=single_mask)
     train(read_records(files, read), out, checks, settings, Reporter(quiet), write_line)
-
-
-def write_line(line: dict[str, Any]) -> None:
-    # The model is what was asked for, so training outlives a reader that has seen enough.
-    with suppress(BrokenPipeError):
-        sys.stdout.buffer.write(dump_line(line))
-        sys.stdout.buffer.flush()

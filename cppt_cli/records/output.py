@@ -6,11 +6,12 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from cppt_cli.errors import InputError
+from cppt_cli.records.exact_json import dump_line
 from cppt_cli.records.source import BUFFER_BYTES
 
 _OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
@@ -32,6 +33,13 @@ def open_output(path: str | None) -> Iterator[BinaryIO]:
         zipped = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
         with io.BufferedWriter(cast(io.RawIOBase, zipped), BUFFER_BYTES) as writer:
             yield writer
+
+
+def write_line(line: dict[str, Any]) -> None:
+    """A training's progress, at once. The training outlives a reader that has seen enough."""
+    with suppress(BrokenPipeError):
+        sys.stdout.buffer.write(dump_line(line))
+        sys.stdout.buffer.flush()
 
 
 def _open_stdout() -> AbstractContextManager[BinaryIO]:

@@ -8,10 +8,9 @@ from cppt_cli.bias.datasets import Sources, Task
 from cppt_cli.bias.lessons import TuningSettings
 from cppt_cli.cli.bias.options import dataset_options
 from cppt_cli.cli.bias.tuning_options import tasks_option, tuning_options
-from cppt_cli.cli.llm_options import setting
 from cppt_cli.cli.model_options import FOLDER
-from cppt_cli.cli.options import COUNT, quiet_option
-from cppt_cli.cli.train import write_line
+from cppt_cli.cli.options import COUNT, quiet_option, setting
+from cppt_cli.records.output import write_line
 from cppt_cli.report.terminal import Reporter, counted
 
 

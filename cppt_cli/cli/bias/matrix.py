@@ -9,6 +9,7 @@ from cppt_cli.bias import similarity
 from cppt_cli.bias.datasets import Sources, choose_task
 from cppt_cli.bias.recipe import Recipe
 from cppt_cli.cli.bias import options
+from cppt_cli.cli.extractor_options import task_option
 from cppt_cli.cli.model_options import FOLDER
 from cppt_cli.cli.options import output_option, quiet_option, refuse_to_replace
 from cppt_cli.cli.recipe_options import recipe_options
@@ -21,7 +22,7 @@ from cppt_cli.report.terminal import Reporter
 @click.command("matrix")
 @options.dataset_options
 @options.test_option
-@options.task_option
+@task_option
 @options.sample_option
 @options.test_sample_option
 @click.option(

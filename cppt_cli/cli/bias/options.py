@@ -51,11 +51,6 @@ def dataset_options(command: Command) -> Command:
     return with_sources
 
 
-task_option = click.option(
-    "--task",
-    type=click.Choice(["entities", "relations"]),
-    help="What to look at.  [default: relations if every dataset has triples]",
-)
 test_option = click.option(
     "--test",
     "tests",
@@ -69,12 +64,4 @@ sample_option = click.option(
 )
 test_sample_option = click.option(
     "--test-sample", type=COUNT, metavar="N", help="Test on at most N texts of each dataset."
-)
-seed_option = click.option(
-    "--seed",
-    type=click.IntRange(0, 2**31),
-    metavar="N",
-    default=0,
-    show_default=True,
-    help="Seed of the samples and of training.",
 )

@@ -3,7 +3,8 @@
 import click
 
 from cppt_cli.bias.datasets import Sources, Task, choose_task
-from cppt_cli.cli.bias.options import dataset_options, task_option, test_option
+from cppt_cli.cli.bias.options import dataset_options, test_option
+from cppt_cli.cli.extractor_options import task_option
 from cppt_cli.cli.llm_options import llm_options
 from cppt_cli.cli.options import COUNT, output_option, quiet_option, refuse_to_replace
 from cppt_cli.llm.chat import LlmSettings

@@ -6,8 +6,9 @@ import click
 
 from cppt_cli.bias.datasets import Sources, Task, choose_task
 from cppt_cli.bias.lessons import TuningSettings
-from cppt_cli.cli.bias.options import dataset_options, task_option, test_option, test_sample_option
+from cppt_cli.cli.bias.options import dataset_options, test_option, test_sample_option
 from cppt_cli.cli.bias.tuning_options import backbone_option, tuning_options
+from cppt_cli.cli.extractor_options import task_option
 from cppt_cli.cli.model_options import FOLDER
 from cppt_cli.cli.options import output_option, quiet_option, refuse_to_replace
 from cppt_cli.records.exact_json import dump_line

@@ -10,7 +10,7 @@ from cppt_cli.cli.bias.options import dataset_options
 from cppt_cli.cli.bias.tuning_options import backbone_option, tasks_option, tuning_options
 from cppt_cli.cli.model_options import FOLDER
 from cppt_cli.cli.options import quiet_option
-from cppt_cli.cli.train import write_line
+from cppt_cli.records.output import write_line
 from cppt_cli.report.terminal import Reporter
 
 

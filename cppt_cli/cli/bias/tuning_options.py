@@ -7,17 +7,17 @@ from typing import Any
 import click
 
 from cppt_cli.bias.lessons import TuningSettings
-from cppt_cli.cli.bias.options import sample_option, seed_option
-from cppt_cli.cli.llm_options import setting
+from cppt_cli.cli.bias.options import sample_option
+from cppt_cli.cli.extractor_options import TASK, seed_option
 from cppt_cli.cli.model_options import device_option
-from cppt_cli.cli.options import COUNT, Command
+from cppt_cli.cli.options import COUNT, Command, setting
 
 backbone_option = setting(
     "--backbone", TuningSettings, str, "A Hugging Face seq2seq or causal model.", "NAME|DIR"
 )
 tasks_option = click.option(
     "--task",
-    type=click.Choice(["entities", "relations"]),
+    type=TASK,
     help="Learn only this.  [default: all that a dataset has]",
 )
 

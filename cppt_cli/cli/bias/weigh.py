@@ -3,7 +3,7 @@
 import click
 
 from cppt_cli.bias.datasets import Task
-from cppt_cli.cli.bias.options import map_option
+from cppt_cli.cli.extractor_options import TASK, map_option
 from cppt_cli.cli.options import input_options, output_option, quiet_option, refuse_to_wipe
 from cppt_cli.errors import InputError
 from cppt_cli.records.output import open_output
@@ -25,7 +25,7 @@ from cppt_cli.report.terminal import Reporter
 @map_option
 @click.option(
     "--task",
-    type=click.Choice(["entities", "relations"]),
+    type=TASK,
     help="Whose types count.  [default: relations in a record with triples]",
 )
 @input_options
