@@ -15,9 +15,15 @@ from cppt_cli.neural import export
 
 def test_the_graph_is_fused_and_in_int8(onnx_model):
     operators = Counter(node.op_type for node in onnx.load(onnx_model / "model.onnx").graph.node)
-    assert operators["MultiHeadAttention"] == 3
+    assert operators["Attention"] == 3
     assert operators["MatMulIntegerToFloat"] >= 16
     assert operators["Softmax"] == 0
+
+
+def test_the_last_layer_has_queries_only_at_the_masks(onnx_model):
+    nodes = onnx.load(onnx_model / "model.onnx").graph.node
+    last = [node for node in nodes if node.op_type == "Attention"][-1]
+    assert [name.endswith("_at_masks") for name in last.input] == [True, False, False]
 
 
 @pytest.mark.parametrize("which", ["model", "onnx_model"])
@@ -49,7 +55,7 @@ def test_fp16_is_checked_on_the_calibration_records(tmp_path, model, clean):
 
 
 def test_a_bad_export_is_refused_and_leaves_nothing(tmp_path, model, monkeypatch):
-    def spoil(graph, prompts):
+    def spoil(graph, prompts, scratch):
         for tensor in graph.graph.initializer:
             if len(tensor.dims) == 2 and tensor.data_type == onnx.TensorProto.FLOAT:
                 values = -onnx.numpy_helper.to_array(tensor)[::-1]

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from conftest import FAST, make_backbone, succeeded
@@ -13,6 +14,7 @@ from cppt_cli.denoise.prompt import FIRST_SOFT, MENTION, NMASK, PMASK
 from cppt_cli.denoise.settings import Settings
 from cppt_cli.jobs.models import open_model
 from cppt_cli.neural.backbone import load_backbone
+from cppt_cli.neural.cpu_graph import tune_for_cpu
 from cppt_cli.neural.fit import Fit
 from cppt_cli.neural.loss import co_prediction_loss, gamma_at
 from cppt_cli.records.mention import Mention
@@ -93,6 +95,10 @@ def test_other_backbones_train_and_export(tmp_path, clean, family):
     figures = succeeded(cppt("export-onnx", "--model", model, "--out", fast, "--precision", "fp32"))
     assert figures.records[0]["max_gap"] < 1e-3
     assert cppt("eval", "--model", fast, stdin=jsonl(*clean)).records[0]["macro_f1"] > 0.7
+    before = open_model(fast, "cpu").outputs(mentions_of(clean)).logits
+    tune_for_cpu(graph := onnx.load(fast / "model.onnx"))
+    onnx.save(graph, fast / "model.onnx")
+    assert np.abs(open_model(fast, "cpu").outputs(mentions_of(clean)).logits - before).max() < 1e-3
 
 
 def test_cached_states_give_the_scores_of_the_whole_network(tmp_path, fit, model, noisy, scored):

@@ -1,6 +1,7 @@
 """What 8 bits would do to each matrix product, measured on a few prompts."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -25,17 +26,21 @@ class Rounding(NamedTuple):
     step: float | None = None
     """None gives each token its own."""
     zero: int = 128
+    mean: Array | None = None
+    """Of each channel, after its factor."""
 
 
 def activations(
-    model: onnx.ModelProto, names: Sequence[str], prompts: Sequence[Prompt]
+    model: onnx.ModelProto, names: Sequence[str], prompts: Sequence[Prompt], scratch: Path
 ) -> dict[str, Array]:
-    """[tokens, channels] for each named tensor."""
+    """[tokens, channels] for each named tensor. The file `scratch` is overwritten."""
     outputs = len(model.graph.output)
     model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), session_options(), providers=["CPUExecutionProvider"]
-    )
+    # From a file and unpacked, the weights are in memory once instead of three times.
+    options = session_options()
+    options.add_session_config_entry("session.disable_prepacking", "1")
+    onnx.save(model, scratch)
+    session = onnxruntime.InferenceSession(scratch, options, providers=["CPUExecutionProvider"])
     del model.graph.output[outputs:]
     chosen = range(len(prompts))[:: max(len(prompts) // _PROMPTS, 1)][:_PROMPTS]
     runs = [session.run(names, graph_inputs(prompts, [index])) for index in chosen]
@@ -66,7 +71,7 @@ def fixed_rounding(values: Array) -> Rounding:
         float(end) * _HEADROOM for end in (levelled.min(initial=0), levelled.max(initial=0))
     )
     step = max(high - low, 1e-9) / 255
-    return Rounding(factors, step, round(-low / step))
+    return Rounding(factors, step, round(-low / step), levelled.mean(0))
 
 
 def steps(values: Array, axis: int) -> Array:

@@ -43,9 +43,14 @@ def export(
         in_fp32 = TorchNetwork(weights, Device("cpu", torch.float32), steady=False)
         expected, torch_rate = _timed(in_fp32, prompts)
         graph = trace(weights.half() if precision == "fp16" else weights, prompts[0])
-        candidates = quantized(graph, prompts) if precision == "int8" else [Candidate(graph, 0.0)]
+        weights.to("meta")
+        gc.collect()
+        file = draft / folder.ONNX_GRAPH
+        candidates = (
+            quantized(graph, prompts, file) if precision == "int8" else [Candidate(graph, 0.0)]
+        )
         for candidate, share, fixed_steps in candidates:
-            onnx.save(candidate, file := draft / folder.ONNX_GRAPH)
+            onnx.save(candidate, file)
             found, rate = _timed(OnnxNetwork(file, precision, "cpu"), prompts)
             figures = parity(expected, found) | {"int8_share": share}
             # Fixed steps clip what calibration did not show, so they must pass with room to spare.
