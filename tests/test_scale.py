@@ -36,6 +36,7 @@ def student(tmp_path_factory):
 def short_lessons(monkeypatch):
     monkeypatch.setattr(distill, "_EXAMPLES", 3000)
     monkeypatch.setattr(distill, "_RATE", 2e-3)
+    monkeypatch.setattr(distill, "_MOST_LAYERS", 2)
 
 
 @pytest.fixture
@@ -54,7 +55,8 @@ def test_a_student_of_unlabelled_records_corrects_new_ones(tmp_path, model, stud
     options = ("--out", tmp_path / "small", "--distill", "--student", student)
     figures = succeeded(cppt("export-onnx", "--model", model, *options, stdin=unlabelled))
     assert figures.records[0]["teacher_f1"] > 0.9
-    assert str(student.parent) not in (tmp_path / "small" / "cppt.json").read_text()
+    card = (tmp_path / "small" / "cppt.json").read_text()
+    assert (str(student.parent) in card, json.loads(card)["backbone"]["n_layers"]) == (False, 2)
     noisy = with_errors(clean := make_records(400, seed=2))
     fixed = succeeded(cppt("correct", "--model", tmp_path / "small", stdin=jsonl(*noisy))).records
     assert errors(fixed, clean) < errors(noisy, clean) / 3

@@ -1,49 +1,28 @@
 """Loading a Hugging Face masked language model, and building one from a saved configuration."""
 
-import logging
-from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
-from huggingface_hub import try_to_load_from_cache
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer, PreTrainedModel
 
 from cppt_cli.denoise.prompt import PromptEncoder, Template
 from cppt_cli.errors import InputError
+from cppt_cli.neural.hub import loading, silence_libraries
 
 _LONGEST_INPUT = 510
-_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
-
-
-def silence_libraries() -> None:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 
 
 def load_backbone(
     name: str, context: int, masks: int, trained_head: bool = True
 ) -> tuple[PreTrainedModel, PromptEncoder]:
     """Without `trained_head` any encoder will do, and a head that it lacks starts at random."""
-    silence_libraries()
-    try:
-        # A downloaded backbone is used as it is, so that a fit needs no network.
-        cached = not Path(name).is_dir() and any(
-            isinstance(try_to_load_from_cache(name, file), str) for file in _WEIGHT_FILES
-        )
-        options: dict[str, Any] = {"local_files_only": cached, "trust_remote_code": False}
+    remedy = "Check the name and the network, or give a local folder."
+    with loading(name, "the backbone", remedy) as options:
         tokenizer: Any = AutoTokenizer.from_pretrained(name, **options)
-        model, loading = AutoModelForMaskedLM.from_pretrained(
+        model, loaded = AutoModelForMaskedLM.from_pretrained(
             name, dtype=torch.float32, output_loading_info=True, **options
         )
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0].rstrip(".")[:200]
-        raise InputError(
-            f'cannot load the backbone "{name}": {cause}. Check the name and the network, or '
-            "give a local folder."
-        ) from None
-    if (trained_head and loading["missing_keys"]) or tokenizer.mask_token_id is None:
+    if (trained_head and loaded["missing_keys"]) or tokenizer.mask_token_id is None:
         raise InputError(
             f'the backbone "{name}" has no masked-language-model head. Use one that has, such as '
             "bert-base-cased."

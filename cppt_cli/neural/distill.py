@@ -25,10 +25,11 @@ from cppt_cli.neural.device import Device
 from cppt_cli.neural.loop import Line, Loop, Schedule, length_batches
 from cppt_cli.neural.model import CoPredictor
 from cppt_cli.neural.network import TorchNetwork
+from cppt_cli.neural.stack import keep_lowest_layers
 from cppt_cli.records.mention import Mention
 
 _EXAMPLES, _MOST_EPOCHS = 45_000, 20
-_CONTEXT = 6
+_CONTEXT, _MOST_LAYERS = 6, 10
 _BATCH, _RATE, _HEAD_RATE = 32, 2e-4, 25
 _FEATURE_WEIGHT = 10.0
 
@@ -54,6 +55,7 @@ def distill(
         torch.manual_seed(seed)
         context = min(card.template.context, _CONTEXT)
         base, encoder = load_backbone(backbone, context, card.template.masks, trained_head=False)
+        keep_lowest_layers(base, _MOST_LAYERS)
         encoder.template = replace(encoder.template, brief=True)
         model = CoPredictor(base, len(card.types), card.template.masks, frozen=0)
         taught = teacher.all_outputs(mentions, "Asking the teacher", monitor)

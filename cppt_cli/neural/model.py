@@ -1,7 +1,8 @@
 """The co-prediction model: a masked language model, a soft prompt and a soft verbalizer."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,13 +12,10 @@ from transformers import PreTrainedModel
 
 from cppt_cli.denoise.prompt import FIRST_SOFT, MENTION, NMASK, PMASK, PromptEncoder
 from cppt_cli.errors import InputError
+from cppt_cli.neural.stack import Stack
 
 # In a BERT-like layer, positions no longer see each other after this module.
 _AFTER_ATTENTION = ("attention.output.LayerNorm", "sa_layer_norm")
-
-
-class Reached(Exception):
-    """Ends a forward pass that has gone as far as it needs to."""
 
 
 class CoPredictor(nn.Module):
@@ -30,7 +28,7 @@ class CoPredictor(nn.Module):
     def __init__(self, backbone: PreTrainedModel, types: int, masks: int, frozen: int) -> None:
         super().__init__()
         self.backbone, self.masks = backbone, masks
-        self._stack = find_stack(backbone)
+        self._stack = Stack.of(backbone)
         self.frozen = frozen if self._stack else 0
         self.tap = self.frozen or len(self.layers) * 2 // 3
         if not isinstance(self.decoder, nn.Linear):
@@ -44,7 +42,7 @@ class CoPredictor(nn.Module):
 
     @property
     def layers(self) -> nn.ModuleList:
-        return getattr(*self._stack) if self._stack else nn.ModuleList()
+        return self._stack.layers if self._stack else nn.ModuleList()
 
     @property
     def embeddings(self) -> Any:
@@ -100,7 +98,8 @@ class CoPredictor(nn.Module):
             if self.layers:
                 stack.enter_context(self.layers[self.tap].register_forward_pre_hook(enter))
             if states is not None:
-                stack.enter_context(self._only_layers_from(self.frozen))
+                assert self._stack
+                stack.enter_context(self._stack.only_from(self.frozen))
             at = torch.stack([(roles == PMASK + m).int().argmax(1) for m in range(self.masks)], 1)
             inputs = embedded if self.frozen else self.dropout(embedded)
             words = self.read_out(inputs, at, (roles >= 0) if padded else None)
@@ -155,15 +154,9 @@ class CoPredictor(nn.Module):
 
     def frozen_states(self, ids: Tensor, roles: Tensor) -> Tensor:
         """The output of the frozen layers, [rows, length × width]."""
-        reached: list[Tensor] = []
-
-        def stop(layer: nn.Module, args: tuple[Any, ...]) -> None:
-            reached.append(args[0])
-            raise Reached
-
-        with self.layers[self.frozen].register_forward_pre_hook(stop), suppress(Reached):
-            self.backbone(inputs_embeds=self.embed(ids, roles))
-        return reached[0].flatten(1)
+        assert self._stack
+        forward = partial(self.backbone, inputs_embeds=self.embed(ids, roles))
+        return self._stack.input_of(self.frozen, forward).flatten(1)
 
     @contextmanager
     def _without_decoder(self) -> Iterator[list[Tensor]]:
@@ -180,16 +173,6 @@ class CoPredictor(nn.Module):
         finally:
             del self.decoder.forward
 
-    @contextmanager
-    def _only_layers_from(self, first: int) -> Iterator[None]:
-        assert self._stack
-        layers = self.layers
-        setattr(*self._stack, layers[first:])
-        try:
-            yield
-        finally:
-            setattr(*self._stack, layers)
-
 
 def pick(hidden: Tensor, at: Tensor) -> Tensor:
     """[rows, length, width] at the positions [rows, k]."""
@@ -204,14 +187,3 @@ def mean_where(hidden: Tensor, chosen: Tensor) -> Tensor:
 def _at_slots(table: Tensor, roles: Tensor) -> Tensor:
     """The table's row for each soft token and mask, and zeros elsewhere."""
     return F.embedding((roles - FIRST_SOFT + 1).clamp(min=0), F.pad(table, (0, 0, 1, 0)))
-
-
-def find_stack(backbone: PreTrainedModel) -> tuple[nn.Module, str] | None:
-    """The module that holds the list of layers, and that list's name. ALBERT has none."""
-    for holder in backbone.base_model.modules():
-        for name, child in holder.named_children():
-            depth = getattr(backbone.config, "num_hidden_layers", 0)
-            is_list = isinstance(child, nn.ModuleList) and len(child) == depth
-            if is_list and name in ("layer", "layers"):
-                return holder, name
-    return None

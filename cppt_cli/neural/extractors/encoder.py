@@ -1,7 +1,7 @@
 """A backbone in two parts: frozen layers, whose output is cached, and upper ones that learn."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,7 +14,7 @@ from cppt_cli.denoise.batching import equal_length_batches
 from cppt_cli.errors import InputError
 from cppt_cli.neural.backbone import describe_backbone, load_backbone
 from cppt_cli.neural.device import Device
-from cppt_cli.neural.model import Reached, find_stack
+from cppt_cli.neural.stack import Stack
 
 _CACHE_BYTES = 2 * 2**30
 _Key = tuple[int, tuple[int, ...]]
@@ -54,34 +54,23 @@ def batches_of(windows: Sequence[Window], device: Device) -> list[list[int]]:
 class SplitEncoder(nn.Module):
     def __init__(self, backbone: PreTrainedModel, frozen: int) -> None:
         super().__init__()
-        if not (stack := find_stack(backbone)):
+        if not (stack := Stack.of(backbone)):
             raise InputError("the backbone shares its layers' weights. Use another.")
         self.base, self._stack = backbone.base_model, stack
         self.frozen, self.config = frozen, describe_backbone(backbone)
         self.width: int = backbone.config.hidden_size
         self.requires_grad_(False)
-        self.layers[frozen:].requires_grad_(True)
-
-    @property
-    def layers(self) -> nn.ModuleList:
-        return getattr(*self._stack)
+        stack.layers[frozen:].requires_grad_(True)
 
     def lower(self, windows: Sequence[Window], device: Device, cache: StateCache) -> list[Tensor]:
         """What enters the first layer that learns: [length, width] for each window, on the CPU."""
         found = {w.ids: cache.states.get((self.frozen, w.ids)) for w in windows}
         missing = list({w.ids: w for w in windows if found[w.ids] is None}.values())
-        reached: list[Tensor] = []
-
-        def stop(layer: nn.Module, args: tuple[Any, ...]) -> None:
-            reached.append(args[0])
-            raise Reached
-
-        hook = self.layers[self.frozen].register_forward_pre_hook(stop)
-        with hook, torch.no_grad(), device.autocast():
+        with torch.no_grad(), device.autocast():
             for batch in batches_of(missing, device):
-                with suppress(Reached):
-                    self.base(torch.tensor([missing[i].ids for i in batch], device=device.name))
-                for index, states in zip(batch, reached.pop().to("cpu", device.dtype), strict=True):
+                ids = torch.tensor([missing[index].ids for index in batch], device=device.name)
+                reached = self._stack.input_of(self.frozen, partial(self.base, ids))
+                for index, states in zip(batch, reached.to("cpu", device.dtype), strict=True):
                     found[missing[index].ids] = states
                     if self.frozen:
                         cache.offer((self.frozen, missing[index].ids), states)
@@ -89,15 +78,12 @@ class SplitEncoder(nn.Module):
 
     def forward(self, states: Tensor, present: Tensor) -> Tensor:
         """The upper layers on `states` [rows, length, width]; `present` is False at padding."""
-        layers = self.layers
-        enter = layers[self.frozen].register_forward_pre_hook(lambda _, args: (states, *args[1:]))
-        # The backbone's own forward pass builds the masks and positions that its layers expect.
-        setattr(*self._stack, layers[self.frozen :])
-        try:
+        first = self._stack.layers[self.frozen]
+        with (
+            first.register_forward_pre_hook(lambda _, args: (states, *args[1:])),
+            self._stack.only_from(self.frozen),
+        ):
             return self.base(torch.zeros_like(present, dtype=torch.long), present)[0]
-        finally:
-            setattr(*self._stack, layers)
-            enter.remove()
 
 
 def padded(rows: Sequence[Tensor], device: Device) -> tuple[Tensor, Tensor]:

@@ -40,7 +40,8 @@ class AnswerTask:
 
     def loss(self, batch: Sequence[Example], step: int) -> Tensor:
         """Each answer token has its example's reward as its weight (Wang et al. 2023, OpenChat)."""
-        self._model.network.train()
+        # On a CPU, dropout nearly doubles the time of a step.
+        self._model.network.train(self._model.device.name != "cpu")
         return self._weighed_losses(batch).sum() / _total_weight(batch)
 
     @torch.no_grad()

@@ -1,0 +1,40 @@
+"""What loading any Hugging Face model takes: quiet, no remote code, and a clear error."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import transformers
+from huggingface_hub import try_to_load_from_cache
+
+from cppt_cli.errors import InputError
+
+_WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+
+
+def silence_libraries() -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+
+
+def local_weights(name: str) -> list[Path]:
+    """The model's weight files that are on this machine."""
+    if Path(name).is_dir():
+        return sorted(Path(name).glob("*.safetensors"))
+    found = (try_to_load_from_cache(name, file) for file in _WEIGHT_FILES)
+    return [Path(path) for path in found if isinstance(path, str)]
+
+
+@contextmanager
+def loading(name: str, what: str, remedy: str) -> Iterator[dict[str, Any]]:
+    """Yields the options for `from_pretrained`, and explains its failure."""
+    silence_libraries()
+    try:
+        # A downloaded model is used as it is, so that a run needs no network.
+        yield {"local_files_only": bool(local_weights(name)), "trust_remote_code": False}
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0].rstrip(".")[:200]
+        raise InputError(f'cannot load {what} "{name}": {cause}. {remedy}') from None
