@@ -68,13 +68,19 @@ METHODS = {
     "plain-lora": "Fine-tuning + LoRA",
     "aware-lora": "Bias-aware + LoRA",
 }
+PARTS = ("plain", "aware", "tags", "probe-source", "probe-llm")
+"""`plain` and `aware` include their second stage, and `aware` the LoRA-only models."""
 
 
 def together(*jobs) -> None:
     """Each job is a function and its arguments."""
-    with ThreadPoolExecutor(len(jobs)) as pool:
+    with ThreadPoolExecutor(len(jobs) or 1) as pool:
         for future in [pool.submit(*job) for job in jobs]:
             future.result()
+
+
+def chosen(task: str, options: argparse.Namespace) -> dict[str, Published]:
+    return {name: own for name, own in GROUPS[task].items() if name in options.datasets}
 
 
 def prepare(task: str, options: argparse.Namespace) -> None:
@@ -86,7 +92,7 @@ def prepare(task: str, options: argparse.Namespace) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "types.map").write_text(TYPE_MAP)
     sources, whole = Sources({}, read_type_map(str(folder / "types.map"))), folder / "whole.jsonl"
-    for name, published in GROUPS[task].items():
+    for name, published in chosen(task, options).items():
         for part, size in (("test", options.test), ("train", POOL + options.train)):
             if (folder / f"{name}.{part}.jsonl").exists():
                 continue
@@ -114,11 +120,11 @@ def as_record(document, task: str) -> dict:
 class Experiment:
     def __init__(self, task: str, options: argparse.Namespace, slots: Semaphore) -> None:
         self.task, self.options, self.slots = task, options, slots
-        self.names = list(GROUPS[task])
+        self.names = list(chosen(task, options))
         self.data, self.work = options.work / "data", options.work / f"{task}-{options.seed}"
         self.work.mkdir(exist_ok=True)
         self.backbone = "--backbone", options.backbone
-        self.tuning = "--task", task, "--batch-size", 32, "--seed", options.seed
+        self.tuning = "--task", task, "--seed", options.seed
 
     def step(self, name: str, *args) -> Path:
         done = self.work / f"{name}.jsonl"
@@ -177,7 +183,7 @@ class Experiment:
         raters = (f"{name}={self.work / f'pool.{name}.jsonl'}" for name in self.names)
         kappas = self.step("kappa", "bias", "kappa", *self.shared_only(), *raters)
         weighed = []
-        for name, published in GROUPS[self.task].items():
+        for name, published in chosen(self.task, self.options).items():
             kappa_d = self.options.kappa_d or published.kappa_d
             weigh = "bias", "weigh", "--name", name, "--kappa-d", kappa_d, "--kappa-t", kappas
             weighed.append(f"{name}={self.step(f'weigh.{name}', *weigh, self.file(name, 'train'))}")
@@ -196,34 +202,39 @@ class Experiment:
         tests = [word for named in self.named("test") for word in ("--test", named)]
         source = *self.backbone, *self.tuning, *self.shared_only(), "--epochs", 2, *tests, *train
         llm = "--llm", self.options.llm or self.options.backbone, "--max-tokens", 128, "--no-cache"
-        together(
-            (self.bias_aware,),
-            (self.tune, "plain", "--plain", *train),
-            (lambda: self.tune("tags", "--no-rewards", *train, adapted=False),),
-            (self.step, "probe-source", "bias", "probe-source", *source),
-            (self.step, "probe-llm", "bias", "probe-llm", *llm, *train),
-        )
+        jobs = {
+            "plain": (self.tune, "plain", "--plain", *train),
+            "aware": (self.bias_aware,),
+            "tags": (lambda: self.tune("tags", "--no-rewards", *train, adapted=False),),
+            "probe-source": (self.step, "probe-source", "bias", "probe-source", *source),
+            "probe-llm": (self.step, "probe-llm", "bias", "probe-llm", *llm, *train),
+        }
+        together(*(jobs[part] for part in self.options.parts))
+
+    def results(self, step: str) -> list[dict]:
+        """The first line of each dataset's step, or nothing if any is still to be run."""
+        files = [self.work / f"{step}.{name}.jsonl" for name in self.names]
+        return [read(file)[0] for file in files] if all(map(Path.exists, files)) else []
 
     def show(self) -> None:
-        scores = {
-            method: [read(self.work / f"score.{method}.{name}.jsonl")[0] for name in self.names]
-            for method in METHODS
-        }
         header(f"F1 of {self.task}", *self.names, "mean", "malformed")
-        for method, lines in scores.items():
-            f1 = [100 * line["f1"] for line in lines]
-            malformed = sum(line["malformed"] for line in lines)
-            row(METHODS[method], *(f"{one:.1f}" for one in (*f1, fmean(f1))), malformed)
-        weighed = (read(self.work / f"weigh.{name}.jsonl") for name in self.names)
-        rewards = (fmean(record["cppt"]["reward"] for record in own) for own in weighed)
-        row("Mean reward", *(f"{reward:.2f}" for reward in rewards), "", "")
+        for method, title in METHODS.items():
+            if lines := self.results(f"score.{method}"):
+                f1 = [100 * line["f1"] for line in lines]
+                malformed = sum(line["malformed"] for line in lines)
+                row(title, *(f"{one:.1f}" for one in (*f1, fmean(f1))), malformed)
+        if self.results("weigh"):
+            weighed = (read(self.work / f"weigh.{name}.jsonl") for name in self.names)
+            rewards = (fmean(record["cppt"]["reward"] for record in own) for own in weighed)
+            row("Mean reward", *(f"{reward:.2f}" for reward in rewards), "", "")
+            kappas = (line for line in read(self.work / "kappa.jsonl") if line["scope"] == "type")
+            print("\nκ_T:", json.dumps({line["type"]: line["kappa_t"] for line in kappas}))
         for probe, key in (("probe-source", "source"), ("probe-llm", "shots")):
-            lines = read(self.work / f"{probe}.jsonl")
-            header(f"F1 by {key}", *self.names)
-            for value in dict.fromkeys(line[key] for line in lines):
-                row(value, *(f"{100 * line['f1']:.1f}" for line in lines if line[key] == value))
-        kappas = (line for line in read(self.work / "kappa.jsonl") if line["scope"] == "type")
-        print("\nκ_T:", json.dumps({line["type"]: line["kappa_t"] for line in kappas}))
+            if (file := self.work / f"{probe}.jsonl").exists():
+                lines = read(file)
+                header(f"F1 by {key}", *self.names)
+                for value in dict.fromkeys(line[key] for line in lines):
+                    row(value, *(f"{100 * line['f1']:.1f}" for line in lines if line[key] == value))
 
 
 def main() -> None:
@@ -233,21 +244,22 @@ def main() -> None:
     parser.add_argument("--backbone", default="google/flan-t5-small")
     parser.add_argument("--llm", help="a local model for probe-llm (default: the backbone)")
     parser.add_argument("--kappa-d", help="output of probe-llm, in place of the paper's figures")
-    parser.add_argument("--tasks", nargs="+", choices=GROUPS, default=list(GROUPS))
+    names = [name for group in GROUPS.values() for name in group]
+    parser.add_argument("--datasets", nargs="+", choices=names, default=names)
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS)
     parser.add_argument("--train", type=int, default=2000, help="texts of each dataset")
     parser.add_argument("--test", type=int, default=1000, help="texts of each dataset")
     parser.add_argument("--seed", type=int, default=0, help="of training; the samples are fixed")
     parser.add_argument("--jobs", type=int, default=1, help="commands at once")
-    parser.add_argument("--prepare-only", action="store_true", help="stop after sampling the data")
     options = parser.parse_args()
-    for task in options.tasks:
+    tasks = [task for task in GROUPS if chosen(task, options)]
+    for task in tasks:
         prepare(task, options)
-    if not options.prepare_only:
-        slots = Semaphore(options.jobs)
-        experiments = [Experiment(task, options, slots) for task in options.tasks]
-        together(*((experiment.run,) for experiment in experiments))
-        for experiment in experiments:
-            experiment.show()
+    slots = Semaphore(options.jobs)
+    experiments = [Experiment(task, options, slots) for task in tasks]
+    together(*((experiment.run,) for experiment in experiments))
+    for experiment in experiments:
+        experiment.show()
 
 
 if __name__ == "__main__":
