@@ -20,7 +20,7 @@ def judged(truth, given, spread):
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     columns = [tuple(np.flatnonzero(row).tolist()) for row in given]
     mentions = [
-        Mention(f"{i:4}", 0, 4, tuple(f"{c:02}" for c in row)) for i, row in enumerate(columns)
+        Mention(f"{i:4}", 0, 4, tuple(f"{c:03}" for c in row)) for i, row in enumerate(columns)
     ]
     structure = Structure.of([mention.labels for mention in mentions])
     beliefs = fit_beliefs(mentions, structure, vectors.astype("f"), np.zeros(truth.shape, "f"))
@@ -57,6 +57,16 @@ def test_omitted_subtypes_are_added_only_where_labels_omit_them(rate):
     before, after, noise = judged(truth, truth * ~omitted, spread=1.8)
     assert (noise.eagerness > 1) == bool(rate)
     assert after <= before * 0.4 + 4
+
+
+def test_vectors_that_say_nothing_change_next_to_nothing_among_many_types():
+    random = np.random.default_rng(5)
+    common = [[root] for root in random.integers(3, size=1500)]
+    crowded = [[0, *random.choice(range(3, 300), 14, replace=False)] for _ in range(150)]
+    truth = indicator(common + [[0, 3, 4, 5, 6, 7, 8]] * 10 + crowded, 300)
+    _, after, noise = judged(truth, truth, spread=1000)
+    assert isinstance(noise, SetNoise)
+    assert after < 0.003 * truth.sum()
 
 
 def test_a_prediction_never_sees_its_own_group():

@@ -16,6 +16,8 @@ from cppt_cli.denoise.structure import Given, Structure
 KEPT, EXTRA, MISSING, SIBLING, REPLACED, MIXED = range(6)
 _CLEAR_NOISE, _HANDFUL, _LEAST_BOLDNESS = 0.35, 10, 0.01
 _CLEAR_OMISSIONS, _MOST_EAGERNESS = 0.1, 2.0
+_FURTHER_MISTAKE = 0.1
+"""The chance of each wrong label after a mention's first. A long, rare set is likelier right."""
 
 
 class Verdicts(NamedTuple):
@@ -101,6 +103,17 @@ class SetNoise:
         return indicator(self.classes, len(self.structure.types))
 
     @cached_property
+    def _holders(self) -> tuple[Array, Array]:
+        """The classes that hold each type, one type after another, and where each type starts."""
+        types, classes = np.nonzero(self.members.T)
+        return classes, np.searchsorted(types, np.arange(self.members.shape[1]))
+
+    def by_type(self, chances: Array) -> Array:
+        """`chances @ members`, without its zeros. Every type is in some class."""
+        classes, starts = self._holders
+        return np.add.reduceat(chances[:, classes], starts, 1)
+
+    @cached_property
     def ancestry(self) -> Array:
         """[type, ancestor]"""
         types, parents = self.structure.types, self.structure.parents
@@ -140,7 +153,8 @@ class SetNoise:
             MIXED,
         )
         choices = max(len(self.structure.types) - 1, 1)
-        shares = float(choices) ** -(leaves @ (1 - self.members).T).astype(float).clip(0, 8)
+        wrong = (leaves @ (1 - self.members).T).astype(float)
+        shares = _chance(np.log(_FURTHER_MISTAKE) * (wrong - 1).clip(0) - np.log(choices) * wrong)
         shares *= np.where(kinds == SIBLING, choices / self._siblings.sum(1).clip(1), 1)
         dropped = 0.5 ** (missing - 1) / self.leaves(self.members).sum(1)
         return kinds, shares * np.where(kinds == MISSING, dropped, 1)
@@ -156,8 +170,9 @@ class SetNoise:
 
         `leaves` is zero in the rows whose given set is itself a class.
         """
-        fit = np.exp((np.log(belief @ self.members + 1e-3) * leaves).sum(1))
-        novel, classes = self.novel * fit * leaves.any(1), belief * likelihood + 1e-300
+        rows, novel = leaves.any(1), np.zeros(len(belief))
+        fit = (np.log(self.by_type(belief[rows]) + 1e-3) * leaves[rows]).sum(1)
+        novel[rows], classes = self.novel * _chance(fit), belief * likelihood + 1e-300
         total = classes.sum(1) + novel
         return classes / total[:, None], novel / total
 
@@ -187,8 +202,13 @@ class SetNoise:
     def verdicts(self, belief: Array, given: Sequence[Given]) -> Verdicts:
         classes, novel, kept = self.classes_given(belief, given)
         marked = indicator(given, len(self.structure.types))
-        posterior = classes @ self.members + novel[:, None] * marked
-        return Verdicts(belief @ self.members, posterior, (classes * ~kept).sum(1))
+        posterior = self.by_type(classes) + novel[:, None] * marked
+        return Verdicts(self.by_type(belief), posterior, (classes * ~kept).sum(1))
+
+
+def _chance(logarithm: Array) -> Array:
+    """Kept clear of underflow, which a set of a hundred labels would reach."""
+    return np.exp(logarithm.clip(-600))
 
 
 def habit_key(labels: Given) -> str:

@@ -20,7 +20,7 @@ from cppt_cli.denoise.structure import Given, Structure
 
 _FEWEST_NAMES = 3
 _COVERED = 0.75
-_SHORTLIST = 16
+_MOST_CELLS = 1_500_000
 _FEW_CLASSES = 20
 # Where the weights of `_Fitting.cues` and of the hint start.
 _FIRST_WEIGHTS = np.array([0.5, 4, 2, 0.1, 0.1, -0.3, -0.8, 0.2])
@@ -74,7 +74,7 @@ class _Fitting:
         members, leaves = self.noise.members, self.noise.leaves(self.noise.members)
         roots = members * ~self.noise.ancestry.any(1)
         by_class = cross_fit(self.classes)
-        by_type = cross_fit(self.classes @ members + self.novel[:, None] * self._marked)
+        by_type = cross_fit(self.noise.by_type(self.classes) + self.novel[:, None] * self._marked)
         logs = np.log(by_type.clip(0, 1) + 0.01)
         cues = [np.log(by_class.clip(0, 1) + 0.005), by_class, by_type @ members.T]
         cues += [logs @ _shares(leaves).T, logs @ _shares(roots).T]
@@ -115,17 +115,17 @@ class _Fitting:
 
     def calibrate(self, cues: list[Array], start: Array, rounds: int, rates: bool = True) -> Array:
         """The most likely weights for these cues, with the noise model fitted alongside."""
-        weights = start
+        # Few mentions suffice for so few weights, but every class must be there: one that was
+        # left out could take all the belief unnoticed.
+        weights, stride = start, -(-self.classes.size // _MOST_CELLS)
         for done in range(rounds):
-            belief = self.expect(weighted(cues, weights))
-            width = min(_SHORTLIST, belief.shape[1])
-            short = np.argpartition(-(belief + self.classes), width - 1, 1)[:, :width]
-            listed = [np.take_along_axis(cue, short, 1) for cue in cues]
-            targets = np.take_along_axis(self.classes, short, 1) * self.weights[:, None]
+            self.expect(weighted(cues, weights))
+            targets = self.classes[::stride] * self.weights[::stride, None] * stride
+            bias = np.broadcast_to(self.bias, targets.shape)
             # The last cue is the bias, held at weight 1.
             stiffness = np.append(np.ones(len(cues)), 1e9)
             weights = improve_choice(
-                np.stack([*listed, self.bias[short]], 2),
+                np.stack([*(cue[::stride] for cue in cues), bias], 2),
                 targets,
                 np.append(weights, 1),
                 np.append(start, 1),
