@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from inspect import signature
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -24,6 +24,12 @@ _IGNORED = -100
 _RELATIVE_POSITIONS = 4096
 """T5 has no last position, but its memory grows with the square of the length."""
 _GENERATION_TOKENS = {"cpu": 8192, "mps": 8192, "cuda": 32768}
+_FIRST_ROUND = 16
+
+
+class _SharedStart(NamedTuple):
+    ids: Ids = ()
+    cache: Any = None
 
 
 def choose_device(wanted: str) -> Device:
@@ -79,45 +85,79 @@ class LanguageModel:
     def generate(
         self, questions: Sequence[Ids], limits: Sequence[int], temperature: float = 0.0
     ) -> list[Reply]:
-        """A reply to each question, of at most its limit in tokens."""
-        self.network.eval()
-        sampling = (
-            {"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}
-        )
-        replies = [Reply("", failure="the prompt is longer than the model's context")] * len(limits)
-        fitting = [at for at, ids in enumerate(questions) if self._room(len(ids)) > 0]
-        lengths = [len(questions[at]) + limits[at] for at in fitting]
-        shared, cache = self._read_shared_start([questions[at] for at in fitting])
-        for group in length_groups(lengths, _GENERATION_TOKENS[self.device.name]):
-            rows = [fitting[at] for at in group]
-            inputs: dict[str, Any] = self._inputs(
-                [questions[r][len(shared) :] for r in rows], shared
-            )
-            if shared:
-                inputs[self._cache_name] = deepcopy(cache)
-                inputs[self._cache_name].batch_repeat_interleave(len(rows))
-            width = inputs["input_ids"].shape[1]
-            most = min(max(limits[row] for row in rows), self._room(width))
-            output = self.network.generate(**inputs, max_new_tokens=most, **sampling)
-            for row, ids in zip(
-                rows, output[:, 1 if self.seq2seq else width :].tolist(), strict=True
-            ):
-                replies[row] = self._reply(ids[: limits[row]], len(questions[row]))
-        return replies
+        """A reply to each question, of at most its limit in tokens.
 
-    def _read_shared_start(self, questions: Sequence[Ids]) -> tuple[Ids, Any]:
+        A batch runs until its longest reply ends. So replies are written in ever longer rounds,
+        and only the unfinished ones go on to the next.
+        """
+        self.network.eval()
+        limits = [min(most, self._room(len(q))) for q, most in zip(questions, limits, strict=True)]
+        written: dict[int, list[int]] = {at: [] for at, most in enumerate(limits) if most > 0}
+        waiting, ends = list(written), set(self.vocabulary.frame.ends)
+        shared = self._read_shared_start([questions[at] for at in waiting])
+        # A round reads its questions again, which must stay a small part of its work.
+        longest = max((len(questions[at]) - len(shared.ids) for at in waiting), default=0)
+        tokens = max(_FIRST_ROUND, longest // 8)
+        while waiting:
+            lengths = [len(questions[at]) + len(written[at]) + tokens for at in waiting]
+            for group in length_groups(lengths, _GENERATION_TOKENS[self.device.name]):
+                rows = [waiting[at] for at in group]
+                most = min(tokens, max(limits[row] - len(written[row]) for row in rows))
+                asked, begun = [questions[row] for row in rows], [written[row] for row in rows]
+                more = self._continue(asked, begun, shared, most, temperature)
+                for so_far, ids in zip(begun, more, strict=True):
+                    so_far += ids
+            waiting = [
+                at
+                for at in waiting
+                if len(written[at]) < limits[at] and ends.isdisjoint(written[at])
+            ]
+            tokens *= 2
+        too_long = Reply("", failure="the prompt is longer than the model's context")
+        return [
+            self._reply(written[at][: limits[at]], len(ids)) if at in written else too_long
+            for at, ids in enumerate(questions)
+        ]
+
+    def _continue(
+        self,
+        questions: Sequence[Ids],
+        begun: Sequence[Ids],
+        shared: _SharedStart,
+        most: int,
+        temperature: float,
+    ) -> list[list[int]]:
+        """Up to `most` further tokens of each reply."""
+        inputs: dict[str, Any]
+        if self.seq2seq:
+            start = self.network.generation_config.decoder_start_token_id
+            before = self._padded([[start, *ids] for ids in begun], 0, "right")
+            inputs = self._inputs(questions) | {"decoder_input_ids": before}
+        else:
+            pairs = zip(questions, begun, strict=True)
+            inputs = self._inputs([[*q[len(shared.ids) :], *a] for q, a in pairs], shared.ids)
+            before = inputs["input_ids"]
+            most = min(most, self._room(before.shape[1]))
+        if shared.ids:
+            inputs[self._cache_name] = deepcopy(shared.cache)
+            inputs[self._cache_name].batch_repeat_interleave(len(questions))
+        if temperature:
+            inputs |= {"do_sample": True, "temperature": temperature, "top_k": 0}
+        return self.network.generate(**inputs, max_new_tokens=most)[:, before.shape[1] :].tolist()
+
+    def _read_shared_start(self, questions: Sequence[Ids]) -> _SharedStart:
         """Instructions and examples are most of a prompt, and a causal model can read them once."""
         if self.seq2seq or len(questions) < 2:
-            return (), None
+            return _SharedStart()
         columns = zip(*(ids[:-1] for ids in questions), strict=False)
         shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
         if not shared:
-            return (), None
+            return _SharedStart()
         output = self.network(**self._inputs([shared]), logits_to_keep=1, use_cache=True)
         cache = getattr(output, self._cache_name, None) or getattr(output, "past_key_values", None)
         # Padding then stands in the middle, which sliding windows and recurrent layers would feel.
         plain = {type(layer) for layer in getattr(cache, "layers", ())} == {DynamicLayer}
-        return (shared, cache) if plain else ((), None)
+        return _SharedStart(shared, cache) if plain else _SharedStart()
 
     def _room(self, question: int) -> int:
         """How long an answer can be."""

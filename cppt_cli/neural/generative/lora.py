@@ -1,5 +1,6 @@
 """Low-rank adapters (equation 7), through peft."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,7 +36,9 @@ def merge_adapter(model: LanguageModel, rank: int, file: Path) -> None:
     if weights.keys() != _own_weights(adapted).keys():
         raise ValueError("the adapter does not fit the model")
     set_peft_model_state_dict(adapted, weights)
-    adapted.merge_and_unload()
+    # peft warns that it unties embeddings, in a T5 whose embeddings were never tied.
+    with warnings.catch_warnings(action="ignore"):
+        adapted.merge_and_unload()
 
 
 def _with_adapter(model: LanguageModel, rank: int) -> Any:
