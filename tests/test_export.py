@@ -68,6 +68,13 @@ def test_a_bad_export_is_refused_and_leaves_nothing(tmp_path, model, monkeypatch
     assert "refused" in result.err
 
 
+def test_a_model_too_large_for_one_file_is_refused(tmp_path, model, monkeypatch):
+    monkeypatch.setattr(export, "_LARGEST_GRAPH", 1000)
+    result = cppt("export-onnx", "--model", model, "--out", tmp_path / "o")
+    assert (result.code, list(tmp_path.iterdir())) == (3, [])
+    assert "--distill" in result.err
+
+
 def test_cuda_never_falls_back(onnx_model, noisy):
     result = cppt("score", "--model", onnx_model, "--device", "cuda", stdin=jsonl(*noisy))
     assert (result.code, result.out) == (2, b"")

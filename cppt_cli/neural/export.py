@@ -28,6 +28,7 @@ from cppt_cli.records.mention import Mention
 # A score this close to one half is a toss-up in torch too, and may fall on either side.
 _TOSS_UP = 0.1
 _LEAST_AGREEMENT, _LARGEST_MEAN_GAP = 0.97, 0.05
+_LARGEST_GRAPH = 2_100_000_000
 
 
 def export(
@@ -38,6 +39,13 @@ def export(
     # An export is the peak of memory, and a training just before it leaves cycles of large tensors.
     gc.collect()
     weights = model.network.model.cpu().float().eval().requires_grad_(False)
+    size = sum(part.numel() for part in weights.parameters()) * (2 if precision == "fp16" else 4)
+    if size > _LARGEST_GRAPH:
+        raise ExportRefused(
+            f"the {precision} export was refused: it needs a graph of {size / 1e9:.1f} GB, and an "
+            f"ONNX file holds {_LARGEST_GRAPH / 1e9:.1f}.",
+            remedy="Use the torch model, or export a student of it with --distill.",
+        )
     prompts = model.encoder.encode(mentions)
     with monitor.progress("Exporting", None), folder.replacing(target) as draft:
         in_fp32 = TorchNetwork(weights, Device("cpu", torch.float32), steady=False)
