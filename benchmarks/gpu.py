@@ -1,6 +1,6 @@
 """CUDA against the CPU's results, and against the paper's recipe on the same card.
 
-    python benchmarks/cuda.py DATA/typing [--backbone NAME|DIR]
+    python benchmarks/gpu.py DATA/typing [--backbone NAME|DIR]
 
 The input is FIGER's 9,000 records, five times over, with 0 to 4 words added so that no prompt
 repeats. Rates leave out start-up and include tokenising.
