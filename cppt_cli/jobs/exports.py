@@ -71,7 +71,7 @@ def export_student(
     if student.teacher_f1 < _LEAST_TEACHER_F1:
         raise ExportRefused(
             f"the student was refused: against its teacher, its macro F1 on held-out mentions is "
-            f"{student.teacher_f1:.2f}, and {_LEAST_TEACHER_F1} is needed.",
+            f"{student.teacher_f1:.3f}, and {_LEAST_TEACHER_F1} is needed.",
             remedy="Give more records, or a --student that knows their language.",
         )
     figures = export(student.model, out, precision, student.checks[:_CHECKED], monitor)

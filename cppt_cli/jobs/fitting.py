@@ -58,6 +58,7 @@ def fitted_on(
     sampled, rest = labelled > len(mentions), counted.mentions - len(mentions)
     which = f"a sample of {len(mentions):,} out of {labelled:,}" if sampled else f"{labelled:,}"
     monitor.say(f"Fitting {settings.backbone} on {which} mentions.")
+    from cppt_cli.neural.memory import release_memory
     from cppt_cli.neural.training import fitted, save
 
     distil = on_cpu and rest > _STUDENT_PAYS if settings.distill is None else settings.distill
@@ -76,6 +77,7 @@ def fitted_on(
         if keep:
             with folder.replacing(keep) as draft:
                 shutil.copytree(quickest, draft, dirs_exist_ok=True)
+        release_memory()
         model = open_model(quickest, "auto" if quickest != tuned else settings.device)
     yield model, counted.records
 

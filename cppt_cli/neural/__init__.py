@@ -1,1 +1,8 @@
 """Everything that needs torch: the model, its training and its export."""
+
+import os
+
+# On a CPU, torch keeps a bf16 kernel for each of the last 1,024 shapes. Batches of text have many
+# shapes, so that doubles a training's growth in memory and saves no time.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "64")

@@ -23,6 +23,7 @@ from cppt_cli.monitor import Monitor
 from cppt_cli.neural.backbone import describe_backbone, load_backbone
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.loop import Line, Loop, Schedule, length_batches
+from cppt_cli.neural.memory import release_memory
 from cppt_cli.neural.model import CoPredictor
 from cppt_cli.neural.network import TorchNetwork
 from cppt_cli.neural.stack import keep_lowest_layers
@@ -46,6 +47,7 @@ class Student:
 def distill(
     teacher: Model, mentions: Sequence[Mention], backbone: str, device: Device, monitor: Monitor
 ) -> Student:
+    release_memory()
     card, seed = teacher.card, teacher.card.settings["seed"]
     apart = held_out(name_groups(mentions), seed)
     room = max(most_lessons(len(card.types)) - len(mentions), 0)
@@ -62,6 +64,7 @@ def distill(
         model.initialise(encoder, [""] * len(card.types), seed)
         network = TorchNetwork(model.to(device.name), device, steady=False)
         task = _Imitation(network, encoder.encode(mentions), taught, apart, card.types, seed)
+    release_memory()
     epochs = min(max(round(_EXAMPLES / len(mentions)), 1), _MOST_EPOCHS)
     schedule = Schedule(epochs, weight_decay=0.01, clip=1.0, seed=seed, warmup=0.05)
     network.prepare_to_learn()
@@ -78,11 +81,13 @@ def distill(
         settings=card.settings | {"student": Path(backbone).name},
     )
     student = Model(card, encoder, network, None)
+    teacher_f1, features = task.evaluate(0)[0], taught.features
+    del task, taught
     if teacher.judge:
-        learnt = student.all_outputs(mentions, "Calibrating", monitor)
-        student.judge = judge_for_student(teacher.judge, taught.features, learnt.features)
+        learnt = student.all_outputs(mentions, "Calibrating", monitor).features
+        student.judge = judge_for_student(teacher.judge, features, learnt)
     checks = [mentions[index] for index in np.flatnonzero(apart).tolist()]
-    return Student(student, checks, task.evaluate(0)[0])
+    return Student(student, checks, teacher_f1)
 
 
 class _Imitation:
@@ -105,7 +110,7 @@ class _Imitation:
         width = model.backbone.config.hidden_size + model.decoder.in_features
         self._projection = nn.Linear(width, len(self._mean)).to(network.device.name)
         signs = torch.tensor([[1.0], [-1.0]])[: model.masks]
-        model.bias.data.copy_((self._logits * signs).sigmoid().mean(0).logit(1e-5))
+        model.bias.data.copy_((self._logits * signs).sigmoid_().mean(0).logit(1e-5))
         model.verbalizer.data.zero_()
 
     def parameter_groups(self) -> list[dict]:

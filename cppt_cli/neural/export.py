@@ -1,6 +1,5 @@
 """A torch model to an ONNX folder, checked against torch before it is kept."""
 
-import gc
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +20,7 @@ from cppt_cli.errors import ExportRefused
 from cppt_cli.monitor import Monitor
 from cppt_cli.neural.device import Device
 from cppt_cli.neural.graph import trace
+from cppt_cli.neural.memory import release_memory
 from cppt_cli.neural.network import TorchNetwork
 from cppt_cli.neural.quantize import Candidate, quantized
 from cppt_cli.records.mention import Mention
@@ -36,8 +36,7 @@ def export(
 ) -> dict[str, Any]:
     """Returns the parity and speed figures for `mentions`. `model` is of no use afterwards."""
     assert isinstance(model.network, TorchNetwork)
-    # An export is the peak of memory, and a training just before it leaves cycles of large tensors.
-    gc.collect()
+    release_memory()
     weights = model.network.model.cpu().float().eval().requires_grad_(False)
     size = sum(part.numel() for part in weights.parameters()) * (2 if precision == "fp16" else 4)
     if size > _LARGEST_GRAPH:
@@ -52,7 +51,7 @@ def export(
         expected, torch_rate = _timed(in_fp32, prompts)
         graph = trace(weights.half() if precision == "fp16" else weights, prompts[0])
         weights.to("meta")
-        gc.collect()
+        release_memory()
         file = draft / folder.ONNX_GRAPH
         candidates = (
             quantized(graph, prompts, file) if precision == "int8" else [Candidate(graph, 0.0)]

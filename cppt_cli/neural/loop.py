@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from cppt_cli.errors import CpptError
 from cppt_cli.monitor import Monitor
 from cppt_cli.neural.device import Device
+from cppt_cli.neural.memory import release_memory
 from cppt_cli.neural.team import ALONE, Team
 
 _EVALUATIONS = 4
@@ -109,6 +110,9 @@ class Loop:
         with torch.no_grad():
             for weight, kept in zip(self._weights, self._kept, strict=True):
                 weight.copy_(kept)
+        self._optimizer.state.clear()
+        self._kept.clear()
+        release_memory()
 
     def _learn(self, task: Task, batch: Any, rate_share: float) -> None:
         done = self._step * self._team.size + self._team.rank
