@@ -64,7 +64,11 @@ class Lesson:
         rows, places = np.unique(seen.row, return_inverse=True)
         self._mentions, self._vectors = [mentions[row] for row in rows], _directions(notes)[rows]
         seen, related = seen._replace(row=places), self._related(self._mentions, self._vectors)
-        strengths = _fitted_strengths(seen, related, truth[kept], weights)
+        strengths, needed = _fit(seen, related, truth[kept], weights)
+        # Where the judge is right, a shift fits only chance. Among exclusive types the offset is
+        # not the judge's own verdict, so there is none to fall back on.
+        if not notes[0]["fit"]["single"]:
+            strengths *= needed
         self._cue_weights = seen.cues.T @ strengths
         # The last column is for the types that no checked mention has.
         self._strengths = np.zeros((len(rows), len(self._types) + 1))
@@ -143,31 +147,41 @@ class Lesson:
         return (_TYPE + _ALIKE * alike + _NAME * same_name) * (1 + same_labels)
 
 
-def _fitted_strengths(seen: _Pairs, related: Array, truth: Array, weights: Array) -> Array:
-    """Newton's method for the mode of the posterior.
+def _fit(seen: _Pairs, related: Array, truth: Array, weights: Array) -> tuple[Array, Array]:
+    """Each pair's strength at the posterior's mode, and the chance that any shift is needed.
 
-    The kernel is a block for each type plus the product of the few cues, so a step solves the
-    blocks apart and adds the cues by the Woodbury identity.
+    The kernel is a block for each type plus the product of the few cues, so a Newton step solves
+    the blocks apart and adds the cues by the Woodbury identity.
     """
     groups = [np.flatnonzero(seen.type == each) for each in np.unique(seen.type)]
     blocks = [related[np.ix_(seen.row[group], seen.row[group])] for group in groups]
-    strengths, cues = np.zeros(len(truth)), seen.cues
+    shift, cues = np.zeros(len(truth)), seen.cues
     for _ in range(_NEWTON_STEPS):
-        shift = cues @ (cues.T @ strengths)
-        for group, block in zip(groups, blocks, strict=True):
-            shift[group] += block @ strengths[group]
         chance = sigmoid(seen.offset + shift)
         # The floor on the curvature keeps a step from overshooting where the judge was sure.
         curvature = weights * np.maximum(chance * (1 - chance), np.abs(truth - chance) / 8)
         target = curvature * shift + weights * (truth - chance)
         solved = np.column_stack([target, curvature[:, None] * cues])
-        for group, block in zip(groups, blocks, strict=True):
-            system = curvature[group, None] * block + np.eye(len(group))
+        systems = [
+            curvature[group, None] * block + np.eye(len(group))
+            for group, block in zip(groups, blocks, strict=True)
+        ]
+        for group, system in zip(groups, systems, strict=True):
             solved[group] = np.linalg.solve(system, solved[group])
         alone, by_cue = solved[:, 0], solved[:, 1:]
         coupling = np.eye(cues.shape[1]) + cues.T @ by_cue
         strengths = alone - by_cue @ np.linalg.solve(coupling, cues.T @ alone)
-    return strengths
+        shift = cues @ (cues.T @ strengths)
+        for group, block in zip(groups, blocks, strict=True):
+            shift[group] += block @ strengths[group]
+
+    def misfit(logits: Array) -> float:
+        return float(weights @ (np.logaddexp(0, logits) - truth * logits))
+
+    # Laplace's approximation of the evidence, against no shift.
+    freedom = sum(np.linalg.slogdet(matrix).logabsdet for matrix in (*systems, coupling))
+    gain = misfit(seen.offset) - misfit(seen.offset + shift)
+    return strengths, sigmoid(gain - (strengths @ shift + freedom) / 2)
 
 
 def _thinned(surprise: Array) -> tuple[Array, Array]:
