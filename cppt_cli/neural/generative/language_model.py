@@ -139,8 +139,8 @@ class LanguageModel:
             before = inputs["input_ids"]
             most = min(most, self._room(before.shape[1]))
         if shared.ids:
-            inputs[self._cache_name] = deepcopy(shared.cache)
-            inputs[self._cache_name].batch_repeat_interleave(len(questions))
+            inputs[self._cache_name] = cache = deepcopy(shared.cache)
+            cache.batch_repeat_interleave(len(questions))
         if temperature:
             inputs |= {"do_sample": True, "temperature": temperature, "top_k": 0}
         return self.network.generate(**inputs, max_new_tokens=most)[:, before.shape[1] :].tolist()
