@@ -137,7 +137,6 @@ def test_the_loss_is_the_library_s_own_weighed_by_reward(work, family):
         own.append(model.network(torch.tensor([ids]), labels=torch.tensor([labels])).loss.item())
     batch = [Example(*pairs[0], 0.9, False), Example(*pairs[1], 0.1, True)]
     task = AnswerTask(model, batch, TuningSettings())
-    model.network.train = lambda: None
     expected = (0.9 * 2 * own[0] + 0.1 * 4 * own[1]) / (0.9 * 2 + 0.1 * 4)
     assert task.loss(batch, 0).item() == pytest.approx(expected, rel=1e-4)
     assert not {1, 3} & set(model.vocabulary.encode(["ann </s> <turn> bob"])[0])
