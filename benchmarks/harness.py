@@ -53,6 +53,15 @@ def write(path: Path, records) -> Path:
     return path
 
 
+def without_repeats(records: list[dict], copies: int = 5) -> list[dict]:
+    """Copies of one-mention records, each with one more word, so that no prompt repeats."""
+    return [
+        record | {"left_context_token": [*record["left_context_token"], *["the"] * copy]}
+        for copy in range(copies)
+        for record in records
+    ]
+
+
 def labels(records) -> list[list[str]]:
     return [record["y_str"] for record in records]
 

@@ -81,12 +81,14 @@ def plain_settings(settings: Settings) -> Settings:
 
 def plain(value: Any) -> Any:
     """With Python's own numbers and lists in place of NumPy's and torch's."""
-    if type(value) in _PLAIN:
+    if (kind := type(value)) is list and _PLAIN.issuperset(map(type, value)):
+        return value.copy()
+    if kind in _PLAIN:
         return value
+    if kind is dict or isinstance(value, Mapping):
+        return {key: item if type(item) in _PLAIN else plain(item) for key, item in value.items()}
     if hasattr(value, "tolist"):
         return plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, list) else value
 
 

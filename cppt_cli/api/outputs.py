@@ -1,12 +1,13 @@
 """Records and errors as a Python program wants them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import fields
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
+from cppt_cli.collector import collecting_rarely
 from cppt_cli.errors import CpptError
 from cppt_cli.models.settings import Settings
 from cppt_cli.records.notes import KEY
@@ -35,6 +36,9 @@ def with_same_keys(outputs: Iterable[Output], blank: Json) -> Iterator[Json]:
     """`Dataset.from_list` keeps only the first record's keys. `blank` is a note on no mention."""
     for output in outputs:
         record, data = output.record, output.as_json()
+        if data.get(KEY) and record.data.keys() <= data.keys() and output.data is not None:
+            yield data
+            continue
         lost = {key: None for key in record.data if key not in data and key != KEY}
         empty: Json = blank | {"spans": []} if marks_spans(record) and not record.mentions else {}
         yield data | lost | {KEY: data.get(KEY) or empty}
@@ -43,15 +47,15 @@ def with_same_keys(outputs: Iterable[Output], blank: Json) -> Iterator[Json]:
 def naming_keywords(function: Function) -> Function:
     """Its errors, also those of an iterator that it returns, name keywords in place of flags."""
 
-    def later(results: Iterator[Any]) -> Iterator[Any]:
-        with _reworded():
-            yield from results
+    def later(results: Generator[Any, None, None]) -> Iterator[Any]:
+        with _reworded(), closing(results):
+            yield from iter(partial(collecting_rarely, results.__next__), None)
 
     @wraps(function)
     def reworded(*args: Any, **keywords: Any) -> Any:
         with _reworded():
-            result = function(*args, **keywords)
-        return later(result) if isinstance(result, Iterator) else result
+            result = collecting_rarely(partial(function, *args, **keywords))
+        return later(result) if isinstance(result, Generator) else result
 
     return cast(Function, reworded)
 

@@ -1,6 +1,5 @@
 """The `cppt` command: finds the subcommand, and turns every failure into an exit code."""
 
-import gc
 import os
 import signal
 import sys
@@ -14,6 +13,7 @@ import click
 
 from cppt_cli import __version__
 from cppt_cli.cli.lazy import LazyGroup
+from cppt_cli.collector import collecting_rarely
 from cppt_cli.errors import CpptError
 from cppt_cli.terminal import Reporter, plain
 
@@ -119,10 +119,8 @@ def main() -> NoReturn:
         # Windows has no SIGHUP, and nohup has asked for it to be ignored.
         if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _terminate)
-    # Records are many small objects without cycles; frequent collections only walk over them.
-    gc.set_threshold(50_000)
     try:
-        code = run(sys.argv[1:])
+        code = collecting_rarely(lambda: run(sys.argv[1:]))
     except _Terminated as terminated:
         code = terminated.args[0]
     for stream in filter(None, (sys.stdout, sys.stderr)):

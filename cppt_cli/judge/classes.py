@@ -16,6 +16,8 @@ from cppt_cli.models.sampling import Indexes
 KINDS = KEPT, EXTRA, MISSING, SIBLING, REPLACED, MIXED = range(6)
 _COVERED = 0.75
 """The share of the mentions that must have a class's labels, or the sets do not recur."""
+_MOST_DENSE_TYPES = 300
+"""With more, it pays to skip the zeros of `members`."""
 
 
 class Mistakes(NamedTuple):
@@ -83,7 +85,9 @@ class Classes:
         return np.stack([always, extra, several, self._siblings.any(1), always, several], 1)
 
     def by_type(self, chances: Array) -> Array:
-        """`chances @ members`, without its zeros. Every type is in some class."""
+        """[mentions, classes] to [mentions, types]. Every type is in some class."""
+        if len(self.hierarchy.types) <= _MOST_DENSE_TYPES:
+            return chances @ self.members
         classes, starts = self._holders
         return np.add.reduceat(chances[:, classes], starts, 1)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cppt_cli.records.inventory import path_parents
+from cppt_cli.records.mention import Mention
 
 # Noise can drop a parent now and then, so a parent by name needs only most of the mentions.
 _PARENT_BY_NAME = 0.8
@@ -31,6 +32,16 @@ class Hierarchy:
     def given(self, labels: Iterable[str]) -> Given:
         """Unknown types are left out."""
         return tuple(sorted(self.columns[name] for name in labels if name in self.columns))
+
+    def each_given(self, mentions: Sequence[Mention]) -> list[Given]:
+        distinct = {labels: self.given(labels) for labels in {m.labels for m in mentions}}
+        return [distinct[mention.labels] for mention in mentions]
+
+    @cached_property
+    def descents(self) -> tuple[list[int], list[int]]:
+        """The columns of a type and of an ancestor, for each such pair."""
+        pairs = [(name, parent) for name, found in self.parents.items() for parent in found]
+        return [self.columns[name] for name, _ in pairs], [self.columns[p] for _, p in pairs]
 
     def family(self, name: str) -> Given:
         return self.given((name, *self.parents.get(name, ())))

@@ -9,8 +9,11 @@ import numpy as np
 
 from cppt_cli.judge.arrays import Array, Floats
 from cppt_cli.judge.channel import FLOOR, Channel, Posteriors
-from cppt_cli.judge.hierarchy import Hierarchy
+from cppt_cli.judge.hierarchy import Given, Hierarchy
 from cppt_cli.records.mention import Mention
+
+_READ_TOGETHER = 512
+"""Rows whose copy in double precision stays in the processor's cache."""
 
 
 class Suspected(NamedTuple):
@@ -21,6 +24,7 @@ class Suspected(NamedTuple):
 
 
 class Judgements(NamedTuple):
+    given: list[Given]
     posteriors: Posteriors
     vectors: Array
     """[mentions, dimensions], int8."""
@@ -55,22 +59,28 @@ class Judge:
         """`features` are the tuned network's."""
         tables, keys = self.tables, hashes(mentions)
         rows = np.searchsorted(tables.keys, keys).clip(max=len(tables.keys) - 1)
-        stored = tables.beliefs[rows].astype(float)
-        belief = np.repeat(stored[:, -1:], self.width, 1)
-        np.put_along_axis(belief, tables.likeliest[rows], stored[:, :-1], 1)
-        vectors = tables.vectors[rows]
-        if (unseen := tables.keys[rows] != keys).any():
-            belief[unseen], vectors[unseen] = self._read_out(features[unseen])
-        given = [self.hierarchy.given(mention.labels) for mention in mentions]
+        seen, vectors = tables.keys[rows] == keys, tables.vectors[rows]
+        belief = np.empty((len(mentions), self.width))
+        belief[seen], unseen = self._stored(rows[seen]), np.flatnonzero(~seen)
+        for at in range(0, len(unseen), _READ_TOGETHER):
+            some = unseen[at : at + _READ_TOGETHER]
+            belief[some], vectors[some] = self._read_out(features[some])
+        given = self.hierarchy.each_given(mentions)
         posteriors = self.channel.posteriors(belief.clip(FLOOR / self.width, 1 - FLOOR), given)
-        return Judgements(posteriors, vectors, [*map(self.suspected.get, keys.tolist())])
+        return Judgements(given, posteriors, vectors, [*map(self.suspected.get, keys.tolist())])
 
     @property
     def width(self) -> int:
         return self.tables.readout.shape[1] - self.tables.vectors.shape[1]
 
+    def _stored(self, rows: Array) -> Array:
+        stored = self.tables.beliefs[rows]
+        belief = np.repeat(stored[:, -1:], self.width, 1)
+        np.put_along_axis(belief, self.tables.likeliest[rows], stored[:, :-1], 1)
+        return belief
+
     def _read_out(self, features: Floats) -> tuple[Array, Array]:
-        """TypeBeliefs and compact vectors for mentions that the fit did not see."""
+        """Beliefs and compact vectors for mentions that the fit did not see."""
         # In double precision, the batch's size cannot reach the digits that are written out.
         read = features.astype(float) @ self._readout[:-1] + self._readout[-1]
         return self.channel.belief(read[:, : self.width]), compact(read[:, self.width :])
@@ -81,7 +91,7 @@ class Judge:
 
 
 def hashes(mentions: Sequence[Mention]) -> Array:
-    return np.frombuffer(b"".join(mention.key()[:8] for mention in mentions), "<i8")
+    return np.frombuffer(b"".join([mention.key()[:8] for mention in mentions]), "<i8")
 
 
 def compact(vectors: Array) -> Array:

@@ -1,6 +1,6 @@
 """One labelled mention, whatever shape of record it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -15,6 +15,7 @@ class Mention:
     labels: tuple[str, ...]
     single: bool = False
     """The record's shape can hold no more than one label for this mention."""
+    _key: bytes = field(default=b"", init=False, repr=False, compare=False)
 
     @property
     def text(self) -> str:
@@ -22,9 +23,11 @@ class Mention:
 
     def key(self) -> bytes:
         """Sixteen bytes that identify the text and the span, but not the labels."""
-        identity = _read(self.sentence).copy()
-        identity.update(b"\xff%d %d" % (self.start, self.end))
-        return identity.digest()
+        if not self._key:
+            identity = _read(self.sentence).copy()
+            identity.update(b"\xff%d %d" % (self.start, self.end))
+            self._key = identity.digest()
+        return self._key
 
 
 def text_key(sentence: str) -> bytes:

@@ -9,6 +9,7 @@ from cppt_cli.records.problems import shown
 from cppt_cli.records.record import Record
 
 FORMAT, _READABLE_FORMATS = 2, (1, 2)
+TINY = 0.01
 Note = dict[str, Any]
 Scored = tuple[Record, list[Note]]
 
@@ -30,7 +31,7 @@ def fingerprint(mention: Mention, model: str) -> str:
 
 def rounded(probability: float) -> float:
     """Four decimals, or more for a tiny value, so that the least suspicious still have an order."""
-    return round(probability, 4) if probability > 0.01 else float(f"{round(probability, 9):.3g}")
+    return round(probability, 4) if probability > TINY else float(f"{round(probability, 9):.3g}")
 
 
 def check_format(fit: Note, record: Record) -> None:

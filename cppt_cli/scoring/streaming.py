@@ -1,6 +1,5 @@
 """Records through a network in bounded memory, with the network never waiting for Python."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import Any
@@ -49,35 +48,38 @@ def streamed(
 
 
 class _Recent:
-    """Spares the work for a mention that repeats a recent one, labels included."""
+    """Spares the work for a mention that repeats a recent one, labels included.
+
+    Results are kept as JSON, so that no two records share an object. When the newer half of them
+    is full, the older half is forgotten.
+    """
 
     def __init__(self, start: Callable[[Sequence[Mention]], Pending]) -> None:
         self._start, self._size = start, 0
-        self._results: OrderedDict[Hashable, bytes] = OrderedDict()
+        self._newer: dict[Hashable, bytes] = {}
+        self._older: dict[Hashable, bytes] = {}
 
     def start(self, mentions: Sequence[Mention]) -> Pending:
-        keys = [(mention.key(), mention.labels) for mention in mentions]
-        known = {key: self._results[key] for key in keys if key in self._results}
+        keys: list[Hashable] = [(mention.key(), mention.labels) for mention in mentions]
+        newer, older = self._newer, self._older
+        known = {key: kept for key in keys if (kept := newer.get(key) or older.get(key))}
         fresh = {key: m for key, m in zip(keys, mentions, strict=True) if key not in known}
         pending = self._start(list(fresh.values())) if fresh else list
 
         def finish() -> list[Any]:
-            known.update(zip(fresh, map(orjson.dumps, pending()), strict=True))
-            for key, result in known.items():
-                self._keep(key, result)
-            return [orjson.loads(known[key]) for key in keys]
+            results = dict(zip(fresh, pending(), strict=True))
+            # orjson leaves spare room after its output, which a copy drops.
+            known.update({k: bytes(memoryview(orjson.dumps(v))) for k, v in results.items()})
+            self._keep(known)
+            return [results.pop(k) if k in results else orjson.loads(known[k]) for k in keys]
 
         return finish
 
-    def _keep(self, key: Hashable, result: bytes) -> None:
-        if key in self._results:
-            self._results.move_to_end(key)
-            return
-        # orjson leaves spare room after its output, which a copy drops.
-        self._results[key] = bytes(memoryview(result))
-        self._size += len(result) + _ENTRY_BYTES
-        while self._size > _REMEMBERED_BYTES:
-            self._size -= len(self._results.popitem(last=False)[1]) + _ENTRY_BYTES
+    def _keep(self, results: dict[Hashable, bytes]) -> None:
+        self._newer |= results
+        self._size += sum(map(len, results.values())) + _ENTRY_BYTES * len(results)
+        if self._size > _REMEMBERED_BYTES / 2:
+            self._older, self._newer, self._size = self._newer, {}, 0
 
 
 def runs(

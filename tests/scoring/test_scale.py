@@ -123,7 +123,7 @@ def test_an_interrupted_export_leaves_no_file(fit, noisy, scratch, monkeypatch):
 
 
 def test_repeated_mentions_are_worked_on_once_while_they_are_remembered(monkeypatch):
-    distinct = [record | {"mention_span": str(record["id"])} for record in make_records(50)]
+    distinct = [record | {"mention_span": str(record["id"])} for record in make_records(500)]
 
     def worked_on():
         seen = []
@@ -132,14 +132,13 @@ def test_repeated_mentions_are_worked_on_once_while_they_are_remembered(monkeypa
             seen.extend(mentions)
             return lambda: [mention.text for mention in mentions]
 
-        results = streaming.streamed(parse_records(distinct * 40), start, limit=64)
-        assert [texts for _, texts in results] == [[str(at)] for at in range(50)] * 40
+        results = streaming.streamed(parse_records(distinct * 4), start, limit=64)
+        assert [texts for _, texts in results] == [[str(at)] for at in range(500)] * 4
         return len(seen)
 
-    # The second window starts before the first has any result.
-    assert worked_on() == 100
+    assert worked_on() == 500
     monkeypatch.setattr(streaming, "_REMEMBERED_BYTES", 0)
-    assert worked_on() > 1500
+    assert worked_on() == 2000
 
 
 def test_two_processes_train_one_model(tmp_path, fit, noisy, clean):
