@@ -10,9 +10,11 @@ Array = NDArray[Any]
 Floats = NDArray[np.float32]
 
 
-def softmax(logits: Array) -> Array:
-    scaled = np.exp(logits - logits.max(-1, keepdims=True))
-    return scaled / scaled.sum(-1, keepdims=True)
+def softmax(logits: Array, axis: int = -1) -> Array:
+    scaled = logits - logits.max(axis, keepdims=True)
+    np.exp(scaled, out=scaled)
+    scaled /= scaled.sum(axis, keepdims=True)
+    return scaled
 
 
 def sigmoid(logits: Array) -> Array:

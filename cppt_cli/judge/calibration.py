@@ -17,13 +17,15 @@ def likeliest_weights(
     `cues` is [cues, rows, classes]. `likelihood` [rows, classes] is the chance of what was
     observed in a row if that class is right, and each row stands for `counts` of them.
     """
-    likelihood, counts = likelihood.astype("f"), counts.astype("f")
+    # With the rows last, sums over a few classes are many times quicker.
+    cues, likelihood = (np.ascontiguousarray(a.mT, "f") for a in (cues, likelihood))
+    offsets, counts = np.reshape(offset, (-1, 1)).astype("f"), counts.astype("f")
 
     def misfit(weights: Array) -> tuple[float, Array]:
-        belief = softmax(np.tensordot(weights.astype("f"), cues, 1) + offset)
+        belief = softmax(np.tensordot(weights.astype("f"), cues, 1) + offsets, 0)
         joint = belief * likelihood + 1e-30
-        evidence = joint.sum(1)
-        surprise = (belief - joint / evidence[:, None]) * counts[:, None]
+        evidence = joint.sum(0)
+        surprise = (belief - joint / evidence) * counts
         loss = _RIDGE * weights @ weights / 2 - (counts * np.log(evidence)).sum(dtype=float)
         return loss, np.tensordot(cues, surprise, 2) + _RIDGE * weights
 

@@ -58,7 +58,10 @@ class SetChannel:
         """[mentions, classes]. Having no label says nothing."""
         chances = self.by_rates(mistakes)
         for row, labels in enumerate(mistakes.sets):
-            chances[row] = chances[row] * self.confusions.get(set_key(labels), 1) if labels else 1
+            if not labels:
+                chances[row] = 1
+            elif self.confusions:
+                chances[row] *= self.confusions.get(set_key(labels), 1)
         return chances[mistakes.rows]
 
     def joint(self, belief: Array, mistakes: Mistakes) -> tuple[Array, Array]:
@@ -68,9 +71,12 @@ class SetChannel:
         leaves = mistakes.unlisted[mistakes.rows[rows]]
         fit = (np.log(self.classes.by_type(belief[rows]) + 1e-3) * leaves).sum(1)
         novel[rows] = self.novel * bounded_exp(fit)
-        classes = belief * self.likelihood(mistakes) + 1e-300
+        classes = self.likelihood(mistakes)
+        classes *= belief
+        classes += 1e-300
         total = classes.sum(1) + novel
-        return classes / total[:, None], novel / total
+        classes /= total[:, None]
+        return classes, novel / total
 
     def posteriors(self, belief: Array, given: Sequence[Given]) -> Posteriors:
         mistakes, by_type = self.classes.mistakes(given), self.classes.by_type

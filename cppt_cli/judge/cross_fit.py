@@ -1,14 +1,15 @@
 """Predicting each mention's labels from mentions with other names."""
 
 import numpy as np
-from scipy.linalg import solve
-from sklearn.utils.extmath import randomized_svd
+from scipy.linalg import qr, solve
 
 from cppt_cli.judge.arrays import Array, Floats
 from cppt_cli.judge.constants import COMPONENTS, ESTIMATE_FLOOR, PENALTY, VIEW_WEIGHTS
 from cppt_cli.models.sampling import Indexes
 
-_FOLDS = 16
+_FOLDS, _SPARE_DIRECTIONS = 16, 10
+_TARGETS_TOGETHER = 512
+"""Bounds the memory that the sums of all folds take."""
 
 
 def principal_components(views: Floats) -> Floats:
@@ -21,9 +22,24 @@ def principal_components(views: Floats) -> Floats:
         view -= view.mean(0)
         view /= view.std(0) + 1e-3
         view *= weight / (np.linalg.norm(view, axis=1, keepdims=True) + 1e-9)
-    flat = views.reshape(len(views), -1)
-    directions, lengths, _ = randomized_svd(flat, COMPONENTS, n_iter=1, random_state=0)
-    return directions * lengths
+    return _randomized_svd(views.reshape(len(views), -1))
+
+
+def _randomized_svd(flat: Floats) -> Floats:
+    """U times Σ, by Halko et al. 2011 with one power iteration.
+
+    scikit-learn's gives the same, but importing it takes as long as the work on a small file.
+    """
+    tall = flat if len(flat) >= flat.shape[1] else flat.T
+    size = tall.shape[1], COMPONENTS + _SPARE_DIRECTIONS
+    probes = np.random.RandomState(0).normal(size=size).astype("f")
+    basis, _ = qr(tall @ (tall.T @ (tall @ probes)), mode="economic", check_finite=False)
+    reduced = (basis.T @ tall).astype(float)
+    squares, turn = np.linalg.eigh(reduced @ reduced.T)
+    kept = np.argsort(-squares)[: min(COMPONENTS, *flat.shape)]
+    if tall is flat:
+        return basis @ (turn * squares.clip(0) ** 0.5)[:, kept].astype("f")
+    return (reduced.T @ turn[:, kept]).astype("f")
 
 
 def log_chances(estimates: Array) -> Array:
@@ -39,17 +55,21 @@ class CrossFit:
 
     def __init__(self, inputs: Floats, groups: Indexes, weights: Array) -> None:
         inputs = np.column_stack([inputs, np.ones(len(inputs))]).astype(np.float32)
-        self._weighted = inputs * weights[:, None].astype(np.float32)
-        self._folds = [np.flatnonzero(groups % _FOLDS == fold) for fold in range(_FOLDS)]
-        gram = inputs.T @ self._weighted + PENALTY * np.eye(inputs.shape[1], dtype="f")
+        folds = [np.flatnonzero(groups % _FOLDS == fold) for fold in range(_FOLDS)]
+        self._folds = [(rows, inputs[rows].T * weights[rows].astype("f")) for rows in folds]
+        grams = [weighted @ inputs[rows] for rows, weighted in self._folds]
+        gram = sum(grams) + PENALTY * np.eye(inputs.shape[1], dtype="f")
         self._solved = [
-            solve(gram - inputs[rows].T @ self._weighted[rows], inputs[rows].T, assume_a="pos")
-            for rows in self._folds
+            solve(gram - own, inputs[rows].T, assume_a="pos").T
+            for rows, own in zip(folds, grams, strict=True)
         ]
 
     def __call__(self, targets: Array) -> Floats:
-        targets = targets.astype(np.float32, copy=False)
-        total, predicted = self._weighted.T @ targets, np.empty_like(targets)
-        for rows, solved in zip(self._folds, self._solved, strict=True):
-            predicted[rows] = solved.T @ (total - self._weighted[rows].T @ targets[rows])
+        predicted = np.empty(targets.shape, np.float32)
+        for at in range(0, targets.shape[1], _TARGETS_TOGETHER):
+            columns = slice(at, at + _TARGETS_TOGETHER)
+            sums = [weighted @ targets[rows, columns].astype("f") for rows, weighted in self._folds]
+            total = sum(sums)
+            for (rows, _), solved, own in zip(self._folds, self._solved, sums, strict=True):
+                predicted[rows, columns] = solved @ (total - own)
         return predicted

@@ -157,7 +157,7 @@ class _Labels:
         most = _MOST_CONFUSED_TYPES if classes.hierarchy.single else _MOST_CONFUSED_SETS
         if len(totals) <= most:
             channel = replace(channel, confusions=self._confusions(channel, counts))
-        believed = (self.weights * (1 - novel)) @ belief
+        believed = (self.weights * (1 - novel)).astype("f") @ belief
         bias = estimate.bias + np.log((totals + PRIOR_MENTIONS) / (believed + PRIOR_MENTIONS))
         return SetFit(channel, belief, posterior, estimate.cue_weights, bias)
 
