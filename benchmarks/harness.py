@@ -12,8 +12,8 @@ MEASURE = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
 code = subprocess.run(sys.argv[1:]).returncode
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-print(time.perf_counter() - started, peak, file=sys.stderr)
+seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime, file=sys.stderr)
 sys.exit(code)
 """
 
@@ -21,6 +21,7 @@ sys.exit(code)
 class Run(NamedTuple):
     seconds: float
     peak_mb: float
+    cpu_seconds: float
 
     @property
     def cells(self) -> tuple[str, str]:
@@ -41,7 +42,7 @@ def process(*args, to: Path | None = None) -> Run:
     # `check` exits with 1 for a finding.
     if done.returncode not in (0, int("check" in command)):
         sys.exit(f"failed: {' '.join(command)}\n{done.stderr.decode()}")
-    return Run(*map(float, done.stderr.split()[-2:]))
+    return Run(*map(float, done.stderr.split()[-3:]))
 
 
 def read(path: Path) -> list[dict]:
