@@ -3,10 +3,10 @@
     python benchmarks/plumbing.py [--records 100000] [--repeats 3] [--only WORD] [--work DIR]
 
 The records are made up from a seed: sentences of 25 tokens on average, a tenth with a wrong label.
-The models are tiny, so that the times are cppt's own. Times are CPU times, the best of the repeats.
-The CLI's are of the whole process; the API is given dicts, and its time is the call's alone. The
-bare loop loads and dumps the same records with orjson, and its multiples hold better from machine
-to machine.
+The models are tiny and in ONNX, so that the times are cppt's own. Times are CPU times, the best of
+the repeats. The CLI's are of the whole process; the API is given dicts, and its time is the call's
+alone. The bare loop loads and dumps the same records with orjson, and its multiples hold better
+from machine to machine.
 """
 
 import argparse
@@ -18,6 +18,8 @@ from contextlib import chdir
 from pathlib import Path
 
 from harness import cppt, header, process, row, write
+
+from cppt_cli.neural.training.hub import silence_libraries
 
 FEW, FITTED, CHECKED = 100, 1500, 100
 ROOTS, KINDS, WORDS_A_TYPE = ["person", "location", "organization", "event"], 25, 20
@@ -137,6 +139,7 @@ def write_backbone(folder: str) -> None:
     import torch
     from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
+    silence_libraries()
     words = [*vocabulary(), "[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     BertTokenizer({word: at for at, word in enumerate(words)}).save_pretrained(folder)
     torch.manual_seed(0)
@@ -155,7 +158,9 @@ def prepare(counts: list[int]) -> None:
         write_backbone("backbone")
         write_records(FITTED, seed=1)
         for name in ("mentions", "tags"):
-            cppt("train", f"{name}.jsonl", "--out", name, "--backbone", "backbone", "--layers", 1)
+            fit = "--backbone", "backbone", "--layers", 1, "--device", "cpu"
+            cppt("train", f"{name}.jsonl", "--out", f"{name}.torch", *fit)
+            cppt("export-onnx", "--model", f"{name}.torch", "--out", name)
     for count in counts:
         if not (folder := Path(str(count))).exists():
             folder.mkdir()

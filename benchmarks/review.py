@@ -21,7 +21,7 @@ from cppt_cli.formats.files import read_records
 from cppt_cli.records.documents import Span
 from cppt_cli.records.exact_json import dump_line
 from cppt_cli.records.sentence import sentence_of
-from cppt_cli.records.sentence_notes import own_assessment, with_scores
+from cppt_cli.records.sentence_notes import noted_assessment, with_scores
 from cppt_cli.records.span_edits import SpanEdit, edits_between
 from cppt_cli.records.stream import DEFAULTS
 
@@ -114,7 +114,7 @@ def review_suite(page: Page, suite: Path, scored: Path, work: Path) -> None:
 
 def large_page(page: Page, scored: Path, work: Path) -> None:
     """Each copy of a sentence ends in its own number, so that no two are alike."""
-    originals = [own_assessment(record) for record in read_records([str(scored)], DEFAULTS)]
+    originals = [noted_assessment(r, sentence_of(r)) for r in read_records([str(scored)], DEFAULTS)]
     types = {span.type for _, sentence, _ in originals for span in sentence.spans}
     with (work / "large.jsonl").open("wb") as large:
         for number, (record, _, found) in enumerate(islice(cycle(originals), LARGE)):

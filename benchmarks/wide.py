@@ -94,10 +94,10 @@ def measure(name: str, records: list[dict], backbone: Path | str, work: Path) ->
         cppt("review", scored, "-o", work / "review.html"),
         cppt("convert", file, "--to", "afet"),
     ]
-    started = time.perf_counter()
+    started = time.process_time()
     list(api.correct(records, model=onnx))
-    seconds = time.perf_counter() - started
-    row(name, *(f"{run.seconds:.1f} ({run.peak_mb:,.0f})" for run in runs), f"{seconds:.1f}")
+    seconds = time.process_time() - started
+    row(name, *(f"{run.cpu_seconds:.1f} ({run.peak_mb:,.0f})" for run in runs), f"{seconds:.1f}")
 
 
 def main() -> None:
@@ -110,7 +110,7 @@ def main() -> None:
         work = Path(scratch)
         backbone = arguments.backbone or tiny_backbone(work / "backbone")
         commands = "train export-onnx score one-record correct trusted eval check review convert"
-        header("Seconds (peak MB)", *commands.split(), "api.correct")
+        header("CPU seconds (peak MB)", *commands.split(), "api.correct")
         for name, records in shapes(arguments.data, work).items():
             if name in (arguments.shapes or [name]):
                 measure(name, records, backbone, work)

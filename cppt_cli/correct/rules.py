@@ -1,5 +1,6 @@
 """From one mention's scores to its corrected labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cppt_cli.errors import InputError
@@ -28,11 +29,12 @@ class Rule:
         if self.eps is not None and not 0 <= self.eps <= 1:
             raise InputError(f"--eps is {self.eps}. Give a margin from 0 to 1.")
 
-    def disputed(self, note: Note) -> set[str]:
+    def disputed(self, note: Note, names: Iterable[str]) -> list[str]:
+        """Those of `names` that the masks disagree about."""
         if "fit" not in note:
-            return set()
-        eps = note["fit"]["eps"] if self.eps is None else self.eps
-        return {name for name, score in note["scores"].items() if delta(score) > eps}
+            return []
+        scores, eps = note["scores"], note["fit"]["eps"] if self.eps is None else self.eps
+        return [name for name in names if name in scores and delta(scores[name]) > eps]
 
     def labels(self, mention: Mention, note: Note) -> Labels:
         """Given labels keep their order, and new ones follow."""
@@ -61,7 +63,7 @@ class Rule:
         if self.recall:
             chosen |= {name for name, s in scores.items() if s["p"] >= 0.5 or s["n"] < 0.5}
         if self.remove:
-            chosen -= self.disputed(note)
+            chosen.difference_update(self.disputed(note, chosen))
         if mention.single and len(chosen) > 1:
             return {max(sorted(chosen), key=lambda name: scores.get(name, {"p": 2})["p"])}
         return chosen
@@ -76,8 +78,9 @@ class Rule:
 
         single = mention.single or note["fit"]["single"]
         needed = 0.5 if single else self._least_chance
-        kept = given - {name for name, c in chance.items() if self.remove and c <= needed}
-        new = {name for name, c in chance.items() if self.recall and c > needed} - given
+        likely = {name for name, c in chance.items() if c > needed}
+        kept = given - (chance.keys() - likely) if self.remove else given
+        new = likely - given if self.recall else set()
         if single:
             chosen = kept if len(given) == 1 else given
             chosen = chosen or (new and likeliest(new))
@@ -88,7 +91,7 @@ class Rule:
         if single:
             return chosen
         parents = (note.get("trusted") or note["fit"]).get("parents", {})
-        whole = chosen.union(*(parents.get(name, ()) for name in chosen))
+        whole = chosen.union(*[parents[name] for name in chosen if name in parents])
         return whole if self.recall else whole & given
 
     @property
@@ -98,22 +101,23 @@ class Rule:
 
     def correct(self, mention: Mention, note: Note, keep_scores: bool) -> tuple[Labels, Note]:
         """The labels, and the note that explains them."""
-        labels, given, disputed = self.labels(mention, note), mention.labels, self.disputed(note)
-        dropped = _OUTDATED if keep_scores else _OUTDATED + BULKY
-        result = {key: value for key, value in note.items() if key not in dropped}
-        if marked := [name for name in given if name in disputed]:
-            result["disputed"] = marked
+        labels, given, result = self.labels(mention, note), mention.labels, note.copy()
+        for key in _OUTDATED if keep_scores else _OUTDATED + BULKY:
+            result.pop(key, None)
+        if disputed := self.disputed(note, given):
+            result["disputed"] = disputed
         if doubt := self.suspected(mention, note):
             sure = note.get("suspected_confidence") or confidence(given, doubt, note)
             result |= {"suspected": list(doubt), "suspected_confidence": sure}
+        if set(labels) == set(given):
+            result["added"], result["removed"] = [], []
+            return given, result
         added, removed = changes(given, labels)
         result["added"] = [self._edit(name, note, True, disputed) for name in added]
         result["removed"] = [self._edit(name, note, False, disputed) for name in removed]
-        if not (added or removed):
-            return given, result
         return labels, result | {"original": list(given)}
 
-    def _edit(self, name: str, note: Note, added: bool, disputed: set[str]) -> Note:
+    def _edit(self, name: str, note: Note, added: bool, disputed: list[str]) -> Note:
         if "checked" in note:
             return {"type": name, "reason": "checked"}
         if self.name == "paper":

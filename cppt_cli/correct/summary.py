@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from cppt_cli.judge.error_rate import Rate
-from cppt_cli.metrics.span_noise import SpanNoise
 from cppt_cli.records.patterns import Pattern
 from cppt_cli.records.record import Record
 from cppt_cli.records.scores import Note
 from cppt_cli.records.span_edits import SpanEdit
+
+if TYPE_CHECKING:
+    # They bring in NumPy, which `diff` and `undo` do not wait for.
+    from cppt_cli.judge.error_rate import Rate
+    from cppt_cli.metrics.span_noise import SpanNoise
 
 _EXAMPLES = 3
 
@@ -35,8 +39,8 @@ class Summary:
     """The edits that are likely, but were not made."""
     examples: dict[object, list[str]] = field(default_factory=dict)
     """A few for each key of the three counts above."""
-    before: Rate | SpanNoise | None = None
-    after: Rate | SpanNoise | None = None
+    before: "Rate | SpanNoise | None" = None
+    after: "Rate | SpanNoise | None" = None
     """The estimated error rates, where checked records allow them."""
     remarks: list[str] = field(default_factory=list)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from cppt_cli.correct.listing import ListedEdit
 from cppt_cli.correct.mentions import suspected_edit
 from cppt_cli.correct.selection import Selection
-from cppt_cli.records.history import applied_edits, was_corrected
+from cppt_cli.records.history import applied_edits, lists_edits, was_corrected
 from cppt_cli.records.record import Record
 from cppt_cli.records.sentence import Sentence
 from cppt_cli.records.sentence_notes import noted_edits
@@ -21,10 +21,13 @@ def diff(
         counts["records"] += 1
         if not was_corrected(record):
             continue
+        counts["corrected"] += 1
+        if not (suspected or lists_edits(record)):
+            continue
         sentence, edits = applied_edits(record)
         edits = _suspected(record, sentence) if suspected else edits
         chosen = [ListedEdit(record, sentence, edit) for edit in edits if selection(edit)]
-        counts.update(corrected=1, edits=len(edits), chosen=len(chosen))
+        counts.update(edits=len(edits), chosen=len(chosen))
         yield from chosen
 
 

@@ -47,7 +47,7 @@ class Source:
     reuse: bool = True
     """Take the input's own scores if they are whole and current."""
     fit: bool = True
-    """Otherwise `StaleScores` is raised where a fit would start."""
+    """Otherwise `StaleScores` is raised, at the latest when the stream reaches a stale record."""
     restore: bool = True
     """Score corrected records by their original labels, not their present ones."""
 
@@ -184,7 +184,10 @@ def _own_scores(
     of_sentences = bool(first and has_sentence_scores(first))
     try:
         if of_sentences:
-            scores: Scores | SentenceScores = sentence_scores.own(records, trusted)
+            total = sentence_scores.count_current(records) if source.fit else None
+            scores: Scores | SentenceScores = sentence_scores.own(records, total, trusted)
+        elif not source.fit and trusted is None:
+            scores = Scores(map(own_scores, records))
         else:
             scores = _own_type_scores(records, trusted)
     except StaleScores as stale:
@@ -233,10 +236,11 @@ def _own_type_scores(records: Iterable[Record], trusted: Trusted | None) -> Scor
     except StaleScores as stale:
         stale.missing &= not models
         raise
+    stream = ((record, [*filter(None, record.notes)]) for record in records)
     if not checks:
-        return Scores(map(own_scores, records), total, trusted=trusted)
+        return Scores(stream, total, trusted=trusted)
     audit = Audit(checks, list(found.values()), [])
-    return Scores(audit.apply(map(own_scores, records)), total, audit, trusted=trusted)
+    return Scores(audit.apply(stream), total, audit, trusted=trusted)
 
 
 def _audit_with(

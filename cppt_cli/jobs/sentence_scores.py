@@ -14,7 +14,12 @@ from cppt_cli.monitor import Monitor
 from cppt_cli.records.record import Record
 from cppt_cli.records.scores import StaleScores
 from cppt_cli.records.sentence import Sentence, marks_spans, sentence_of
-from cppt_cli.records.sentence_notes import AssessedRecord, own_assessment, with_scores
+from cppt_cli.records.sentence_notes import (
+    AssessedRecord,
+    check_current,
+    noted_assessment,
+    with_scores,
+)
 from cppt_cli.records.trusted import Trusted
 from cppt_cli.scoring.streaming import runs
 from cppt_cli.terminal import counted
@@ -111,7 +116,7 @@ def assessed(model: "SpanModel", records: Iterable[Record]) -> Iterator[Assessed
                 continue
             scored = with_scores(record, sentence, next(found), model.id, model.types)
             # Read back, the scores are rounded alike whether or not a file lies between.
-            yield own_assessment(scored, sentence)
+            yield noted_assessment(scored, sentence)
 
 
 def sentence_runs(records: Iterable[Record]) -> Iterator[list[tuple[Record, Sentence | None]]]:
@@ -125,13 +130,21 @@ def sentence_runs(records: Iterable[Record]) -> Iterator[list[tuple[Record, Sent
         yield [(record, sentence_of(record)) for record in run]
 
 
-def own(records: Iterable[Record], trusted: Trusted | None) -> SentenceScores:
-    """The scores that the records came with. Raises `StaleScores` unless all are current."""
-    total = 0
-    for record in records:
-        if record.mentions and not marks_spans(record):
-            raise StaleScores(f"{record.where} has no scores of a span model")
-        own_assessment(record)
-        total += 1
-    stream = (own_assessment(*pair) for run in sentence_runs(records) for pair in run)
+def count_current(records: Iterable[Record]) -> int:
+    """Raises `StaleScores` unless the scores that the records came with are all current."""
+    return sum(1 for _ in map(_current, records))
+
+
+def own(records: Iterable[Record], total: int | None, trusted: Trusted | None) -> SentenceScores:
+    """The scores that the records came with. The stream raises `StaleScores`."""
+    checked = records if total else map(_current, records)
+    stream = (noted_assessment(*pair) for run in sentence_runs(checked) for pair in run)
     return SentenceScores(stream, total, trusted)
+
+
+def _current(record: Record) -> Record:
+    if marks_spans(record):
+        check_current(record)
+    elif record.mentions:
+        raise StaleScores(f"{record.where} has no scores of a span model")
+    return record

@@ -15,9 +15,11 @@ def undo(records: Iterable[Record], selection: Selection, counts: Counter[str]) 
         if not history.was_corrected(record):
             yield Output(record)
             continue
-        _, edits = history.applied_edits(record)
+        edits = history.applied_edits(record)[1] if history.lists_edits(record) else []
         chosen = sum(map(selection, edits))
-        counts.update(corrected=1, edits=len(edits), chosen=chosen)
+        counts["corrected"] += 1
+        counts["edits"] += len(edits)
+        counts["chosen"] += chosen
         if selection.is_all:
             yield Output(record, history.original(record))
         else:

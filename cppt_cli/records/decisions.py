@@ -85,7 +85,7 @@ def decisions_of(record: Record) -> Decisions:
             units = Units(record, sentence)
             entries = [(at, entry) for place, entry in entries if (at := units.characters(place))]
     else:
-        entries = [(place, own) for place in record.places]
+        entries = [(place, own) for place in record.places] if _decides(own) else []
     for place, entry in entries:
         if entry.get("kept"):
             decisions.kept[place] = entry["kept"]

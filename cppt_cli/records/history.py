@@ -30,6 +30,12 @@ def was_corrected(record: Record) -> bool:
     return any(not notes.CORRECTION.isdisjoint(entry) for _, entry in entries)
 
 
+def lists_edits(record: Record) -> bool:
+    """A quick test, which most corrected records fail. A person may have changed them since."""
+    own, entries = record.own, (entry for _, entry in notes.span_entries(record.data))
+    return bool(own.get("edits")) or any(map(notes.is_corrected, (own, *entries)))
+
+
 def with_span_edits(record: Record, sentence: Sentence, edits: Sequence[SpanEdit]) -> Json:
     """The record after the edits, with the notes that lead back. It has none of them yet."""
     data, units = record.data, Units(record, sentence)
@@ -172,10 +178,7 @@ def as_edit(place: Place, note: Json, labels: Labels) -> SpanEdit:
 def _taken_back(record: Record, chosen: Callable[[SpanEdit], bool], keeper: Keeper | None) -> Json:
     """A person's edits become given labels that are to be kept."""
     by_hand = _by_hand(record)
-    entries = (entry for _, entry in notes.span_entries(record.data))
-    if not (
-        by_hand or record.own.get("edits") or any(map(notes.is_corrected, (record.own, *entries)))
-    ):
+    if not (by_hand or lists_edits(record)):
         return record.data
     sentence = sentence_of(record) or Sentence(record.text, ())
     standing = _standing(record, sentence, by_hand)

@@ -67,8 +67,9 @@ def sentence_of(record: Record) -> Sentence | None:
 
 def _linked(record: Record, text: str) -> frozenset[Place]:
     """A relation without offsets may mean any span of that name."""
+    if (triples := relations_in(record, text)) == []:
+        return frozenset()
     places = [(mention.start, mention.end) for mention in record.mentions]
-    triples = relations_in(record, text)
     if triples is None:
         return frozenset(places)
     ends = [
@@ -96,7 +97,7 @@ class Units:
 
     def __init__(self, record: Record, sentence: Sentence) -> None:
         self._sentence = sentence
-        self._tokens = not isinstance(record.shape, TextSpans | OneMention)
+        self._tokens = not isinstance(record.shape, (TextSpans, OneMention))
 
     def own(self, place: Place) -> Place:
         """A place inside a token takes all of it."""

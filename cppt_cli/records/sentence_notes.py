@@ -6,10 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 from cppt_cli.errors import InputError
 from cppt_cli.records.documents import Span
+from cppt_cli.records.mention import text_key
 from cppt_cli.records.notes import NotedEdit, NotedSpan, RecordNote, over, span_entries, span_entry
 from cppt_cli.records.record import Record
 from cppt_cli.records.scores import FORMAT, StaleScores, check_format, rounded
-from cppt_cli.records.sentence import Sentence, Units, sentence_of
+from cppt_cli.records.sentence import Sentence, Units, spans_of
 from cppt_cli.records.span_edits import Assessment, SpanEdit
 from cppt_cli.records.tokens import without_spaces
 
@@ -45,23 +46,27 @@ def with_scores(
             for edit in found.edits
         ],
         "fit": {"format": FORMAT, "model": model},
-        "fingerprint": _fingerprint(sentence, model),
+        "fingerprint": _fingerprint(sentence.text, sentence.spans, model),
     }
     if unknown := sorted({span.type for span in sentence.spans if span.type not in types}):
         note["unknown"] = unknown
     return record.with_note(over(record.own, dict(note)))
 
 
-def own_assessment(record: Record, sentence: Sentence | None = None) -> AssessedRecord:
-    """A record with the scores that it came with. Raises `StaleScores`."""
-    sentence, fit = sentence or sentence_of(record), record.own.get("fit")
-    if sentence is None:
-        return AssessedRecord(record, None, None)
-    if not (has_sentence_scores(record) and isinstance(fit, dict)):
+def check_current(record: Record) -> None:
+    """Raises `StaleScores` unless the record has scores for its present text and spans."""
+    own = record.own
+    if not (has_sentence_scores(record) and isinstance(fit := own.get("fit"), dict)):
         raise StaleScores(f"{record.where} has no scores", missing=True)
     check_format(fit, record)
-    if record.own.get("fingerprint") != _fingerprint(sentence, str(fit.get("model"))):
+    if own.get("fingerprint") != _fingerprint(record.text, spans_of(record), str(fit.get("model"))):
         raise StaleScores(f"{record.where} has changed since it was scored")
+
+
+def noted_assessment(record: Record, sentence: Sentence | None) -> AssessedRecord:
+    """A record with the scores in its note."""
+    if sentence is None:
+        return AssessedRecord(record, None, None)
     edits = tuple(noted_edits(record, sentence, "proposed"))
     suspicion = record.own.get("suspicion") or 0.0
     return AssessedRecord(
@@ -83,7 +88,9 @@ def noted_edits(
 
     An edit that no longer points at its words is left out: the text was changed since.
     """
-    units, listed = Units(record, sentence), record.own.get(key) or ()
+    if not (listed := record.own.get(key)):
+        return []
+    units = Units(record, sentence)
     try:
         edits = [_edit(item, sentence, units, key != "suspected") for item in listed]
     except (AttributeError, LookupError, TypeError, ValueError):
@@ -124,6 +131,6 @@ def _edit(item: Any, sentence: Sentence, units: Units, backed: bool) -> SpanEdit
     return SpanEdit.of(sides[0], sides[1], confidence, reason, bool(item.get("backed", backed)))
 
 
-def _fingerprint(sentence: Sentence, model: str) -> str:
-    spans = "\0".join(f"{start} {end} {name}" for start, end, name in sentence.spans)
-    return blake2b(sentence.key() + f"{model}\0{spans}".encode(), digest_size=8).hexdigest()
+def _fingerprint(text: str, spans: Iterable[Span], model: str) -> str:
+    listed = "\0".join([f"{start} {end} {name}" for start, end, name in spans])
+    return blake2b(text_key(text) + f"{model}\0{listed}".encode(), digest_size=8).hexdigest()

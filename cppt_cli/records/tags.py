@@ -70,11 +70,13 @@ class TagStyle:
 
     def __init__(self, names: Sequence[str]) -> None:
         self._votes, self._marks = Counter[str](), {name[:2] for name in names}
+        self._settled = False
 
     def observe(self, tags: Sequence[str], spans: Sequence[TaggedSpan]) -> None:
-        if self._votes.total() < _SPANS_OBSERVED:
+        if not self._settled:
             self._votes.update(_schemes(tags, spans))
             self._marks.update(tag[:2] for tag in tags)
+            self._settled = self._votes.total() >= _SPANS_OBSERVED
 
     def rewrite(self, tags: Sequence[str], spans: Sequence[TaggedSpan]) -> list[str]:
         """Tags for these spans, in the style of the old ones, which stay where they can."""

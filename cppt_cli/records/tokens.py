@@ -48,6 +48,14 @@ def join_tokens(tokens: Sequence[str], places: Sequence[Place] = ()) -> tuple[st
     return "".join(pieces) + tokens[-1], offsets
 
 
+def token_places(tokens: Sequence[str], text: str) -> list[Place]:
+    """Where each token stands in the text that `join_tokens` made of them."""
+    if not text.isascii():
+        return join_tokens(tokens, [(at, at + 1) for at in range(len(tokens))])[1]
+    end = -1
+    return [(end + 1, end := end + 1 + len(token)) for token in tokens]
+
+
 def split_words(text: str) -> list[str]:
     """Split at white space and round each CJK character."""
     return text.split() if text.isascii() else _compiled(_WORD).findall(text)

@@ -12,7 +12,7 @@ from cppt_cli.records.fields import Fields
 from cppt_cli.records.limits import MAX_TYPE_LENGTH, MAX_TYPES
 from cppt_cli.records.mention import Mention
 from cppt_cli.records.problems import BadRecord, shown
-from cppt_cli.records.tokens import Place, join_tokens, without_surrogates
+from cppt_cli.records.tokens import Place, join_tokens, token_places, without_surrogates
 
 Json = dict[str, Any]
 Labels = tuple[str, ...]
@@ -73,8 +73,8 @@ class Shape:
 
     def words(self, data: Json) -> tuple[str, list[Place]]:
         """The text, and where its words stand in it."""
-        count = len(data[self.fields.tokens] or ())
-        return self.join(data, [(at, at + 1) for at in range(count)])
+        text = self.text(data)
+        return text, token_places(data[self.fields.tokens] or (), text)
 
     def text(self, data: Json) -> str:
         return self.join(data, [])[0]
