@@ -88,7 +88,7 @@ def measure(name: str, records: list[dict], backbone: Path | str, work: Path) ->
         cppt("score", file, "--model", onnx, to=scored),
         cppt("score", one, "--model", onnx),
         cppt("correct", scored, to=work / "fixed.jsonl"),
-        cppt("correct", scored, "--trusted", trusted),
+        cppt("correct", scored, "--model", onnx, "--trusted", trusted),
         cppt("eval", work / "fixed.jsonl", "--gold", file),
         cppt("check", scored),
         cppt("review", scored, "-o", work / "review.html"),

@@ -12,6 +12,16 @@ def findings(*records):
     return [(finding["rule"], finding["line"]) for finding in report]
 
 
+@pytest.mark.parametrize("change", [{"ner_tags": ["O", "B-PER"]}, {"cppt": {}}])
+def test_stale_scores_late_in_a_file_are_never_used(change):
+    record = {"tokens": ["Ann", "left"], "ner_tags": ["B-PER", "O"]}
+    records = jsonl(*[scored(record, record)] * 1500, scored(record, record) | change)
+    for command in (("check", "--max-noise", 0.9), ("review",)):
+        result = cppt(*command, stdin=records)
+        assert (result.code, result.out) == (2, b"")
+        assert "<stdin>:1501" in result.err
+
+
 def spanned(text, *spans):
     return {"text": text, "label": [list(span) for span in spans]}
 
