@@ -26,14 +26,20 @@ ROOTS = {
 SCORED, SHORT = 2_000_000, 5_000
 
 
-def real_mentions(data: Path, many_types: bool, work: Path) -> list[dict]:
-    files = [file for file in sorted(data.glob("typing/*/*.jsonl")) if "authors" not in file.name]
+def converted(data: Path, work: Path, shape: str) -> list[Path]:
+    """DATA's English NER sets."""
     inputs = [(file,) for pattern in CONLL for file in sorted(data.glob(f"ner/{pattern}"))]
     for text in sorted(data.glob("ner/ontonotes5/*_text.txt")):
         inputs.append((text, "--tags-file", str(text).replace("_text", "_label_true")))
-    for number, arguments in enumerate(inputs):
-        files.append(work / f"converted{number}.jsonl")
-        cppt("convert", *arguments, "--to", "mention", to=files[-1])
+    files = [work / f"converted{number}.jsonl" for number in range(len(inputs))]
+    for file, arguments in zip(files, inputs, strict=True):
+        cppt("convert", *arguments, "--to", shape, to=file)
+    return files
+
+
+def real_mentions(data: Path, many_types: bool, work: Path) -> list[dict]:
+    files = [file for file in sorted(data.glob("typing/*/*.jsonl")) if "authors" not in file.name]
+    files += converted(data, work, "mention")
     kept = ("left_context_token", "mention_span", "right_context_token", "y_str")
     records = ({key: record[key] for key in kept} for file in files for record in read(file))
     mapped = (r | {"y_str": shared(r["y_str"], many_types)} for r in records if r["y_str"])

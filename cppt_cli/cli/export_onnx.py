@@ -61,7 +61,7 @@ def command(
     if distill:
         records = read_records(paths, read)
         figures = export_student(model, out, precision, records, student, device, reporter)
-        verdict = f"against its teacher, its macro F1 is {figures['teacher_f1']:.3f}"
+        verdict = f"against its teacher, its F1 is {figures['teacher_f1']:.3f}"
     else:
         checks = read_records(paths, read) if paths else None
         figures = export_onnx(model, out, precision, checks, reporter)

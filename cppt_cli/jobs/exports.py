@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from cppt_cli.errors import CpptError, ExportRefused, InputError
+from cppt_cli.jobs import span_exports
 from cppt_cli.jobs.models import open_model
+from cppt_cli.jobs.quickest import check_teacher_f1
 from cppt_cli.jobs.sentence_scores import Sentences
 from cppt_cli.models import folder
 from cppt_cli.models.card import Card
@@ -20,7 +22,6 @@ from cppt_cli.scoring.model import Model
 
 PRECISIONS = ("int8", "fp16", "fp32")
 _CHECKED = 200
-_LEAST_TEACHER_F1 = 0.8
 _WORTH_A_COPY_BYTES = 40_000_000
 
 
@@ -32,10 +33,8 @@ def export_onnx(
     if card.runtime != "torch":
         raise InputError(f"{source}: this is an export already. Name the folder from `train`.")
     if card.kind == "tagger":
-        from cppt_cli.jobs import span_fit
-
         sentences = None if records is None else Sentences(records)
-        return span_fit.export(source, out, precision, sentences, monitor)
+        return span_exports.export(source, out, precision, sentences, monitor)
     mentions = covering_sample(_mentions(records or ()), _CHECKED, seed=0).mentions
     if records is not None and not mentions:
         raise InputError("the --calibrate records have no mention. Name another file, or none.")
@@ -79,8 +78,11 @@ def export_student(
 ) -> dict[str, Any]:
     """`source` may be a torch or an ONNX folder. `records` need no labels."""
     card = _checked_card(source, out, precision)
-    if card.kind != "typing":
-        raise InputError(f"{source}: only a model of types has a student. Drop --distill.")
+    if card.kind == "tagger":
+        sentences = Sentences(records)
+        return span_exports.export_student(
+            source, out, precision, sentences, backbone, device, monitor
+        )
     size = most_for_student(len(card.types))
     sample = covering_sample(_mentions(records), size, card.settings["seed"]).mentions
     mentions = list({mention.key(): mention for mention in sample}.values())
@@ -95,12 +97,7 @@ def export_student(
 
     teacher = open_model(source, device if card.runtime == "torch" else "auto")
     student = distill(teacher, mentions, backbone, Device.choose(device), monitor)
-    if student.teacher_f1 < _LEAST_TEACHER_F1:
-        raise ExportRefused(
-            f"the student was refused: against its teacher, its macro F1 on held-out mentions is "
-            f"{student.teacher_f1:.3f}, and {_LEAST_TEACHER_F1} is needed.",
-            remedy="Give more records, or a --student that knows their language.",
-        )
+    check_teacher_f1(student.teacher_f1, "macro F1 on held-out mentions")
     figures = export(student.model, out, precision, student.checks[:_CHECKED], monitor)
     return figures | {
         "checked_on": "held-out",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,8 +28,8 @@ from cppt_cli.terminal import counted
 if TYPE_CHECKING:
     from cppt_cli.spans.model import SpanModel
 
-_RUN = 1024
-"""Also how far ahead a record without spans can look to see how the file writes them."""
+_FIRST_RUN, _LONGEST_RUN = 1024, 4096
+"""In spans. Also how far ahead a record without spans can look to see how the file writes them."""
 
 
 @dataclass
@@ -68,11 +69,12 @@ def fitted(
     monitor: Monitor,
 ) -> Iterator[SentenceScores]:
     """If the model cannot be saved, that is raised only after the block has had its scores."""
-    from cppt_cli.jobs import span_fit
+    from cppt_cli.jobs import span_exports, span_fit
 
     if keep:
         folder.check_target(keep)
-    model = taught(span_fit.fit(Sentences(records), settings, monitor), records, trusted, monitor)
+    teach = partial(taught, records=records, trusted=trusted, monitor=monitor)
+    model = span_exports.fit_to_score(Sentences(records), settings, monitor, teach=teach)
     failure = None
     try:
         if keep:
@@ -120,7 +122,7 @@ def assessed(model: "SpanModel", records: Iterable[Record]) -> Iterator[Assessed
 
 
 def sentence_runs(records: Iterable[Record]) -> Iterator[list[tuple[Record, Sentence | None]]]:
-    for run in runs(records, _RUN, _RUN):
+    for run in runs(records, _LONGEST_RUN, _FIRST_RUN):
         for record in run:
             if record.mentions and not marks_spans(record):
                 raise InputError(

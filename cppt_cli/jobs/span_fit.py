@@ -1,4 +1,4 @@
-"""The span model's fit from top to bottom, and its saving, opening and export."""
+"""The span model's fit from top to bottom, and its saving and opening."""
 
 import shutil
 from collections import Counter
@@ -6,12 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cppt_cli.errors import ExportRefused, InputError
+from cppt_cli.errors import InputError
 from cppt_cli.metrics.extraction import extraction_scores
 from cppt_cli.models import folder
 from cppt_cli.models.card import Card
@@ -19,15 +18,14 @@ from cppt_cli.models.settings import Settings
 from cppt_cli.monitor import Monitor
 from cppt_cli.records.documents import Document
 from cppt_cli.records.sentence import Sentence
-from cppt_cli.records.tokens import word_places
 from cppt_cli.scoring.windows import Window
 from cppt_cli.spans import checks, constants, storage, unaided
-from cppt_cli.spans.corpus import Corpus, Floats
+from cppt_cli.spans.corpus import Corpus
 from cppt_cli.spans.evidence import Evidence
 from cppt_cli.spans.heads import Inputs
 from cppt_cli.spans.model import SpanModel
-from cppt_cli.spans.reader import Encoder, OnnxEncoder, Reader
-from cppt_cli.spans.sampling import sample, shortfall
+from cppt_cli.spans.reader import Encoder, OnnxEncoder, Reader, States
+from cppt_cli.spans.sampling import Sample, sample, shortfall
 from cppt_cli.spans.unaided import Seen, Taggers
 from cppt_cli.spans.vectors import Store
 from cppt_cli.terminal import counted
@@ -35,11 +33,7 @@ from cppt_cli.terminal import counted
 if TYPE_CHECKING:
     from cppt_cli.neural.tagger.encoder import TorchEncoder
 
-__all__ = ["export", "fit", "learn_from_checks", "open_model", "save", "scores_on", "shortfall"]
-
-_EXPORT_PAYS = 150_000
-"""The number of further words past which an int8 export repays its making."""
-_COMPARED_WORDS = 3000
+__all__ = ["fit", "learn_from_checks", "open_model", "save", "scores_on", "shortfall"]
 
 
 def fit(
@@ -49,13 +43,23 @@ def fit(
     folds: int = constants.FOLDS,
 ) -> SpanModel:
     """Reads `sentences` once."""
+    return fit_on(sample_to_fit(sentences, settings), settings, monitor, folds)
+
+
+def sample_to_fit(sentences: Iterable[Sentence], settings: Settings) -> Sample:
+    from cppt_cli.neural.training.device import Device
+
+    on_cpu = Device.choose(settings.device).name == "cpu"
+    words = constants.CPU_SAMPLE if on_cpu else constants.GPU_SAMPLE
+    limits = (words, 0) if settings.sample is None else (0, settings.sample)
+    return sample(sentences, *limits, settings.seed)
+
+
+def fit_on(drawn: Sample, settings: Settings, monitor: Monitor, folds: int) -> SpanModel:
     from cppt_cli.neural.tagger.encoder import new_encoder
     from cppt_cli.neural.training.device import Device
 
-    device = Device.choose(settings.device)
-    words = constants.CPU_SAMPLE if device.name == "cpu" else constants.GPU_SAMPLE
-    limits = (words, 0) if settings.sample is None else (0, settings.sample)
-    taken, out_of, left_out = sample(sentences, *limits, settings.seed)
+    device, (taken, out_of, left_out) = Device.choose(settings.device), drawn
     which = f"a sample of {len(taken):,} out of " if left_out else ""
     monitor.say(f"Fitting {settings.backbone} on {which}{counted(out_of, 'sentence')}.")
     if (settings.layers, settings.epochs, settings.learning_rate) != (None, None, None):
@@ -63,10 +67,7 @@ def fit(
     encoder, cutter, card = new_encoder(settings, device, (sentence.text for sentence in taken))
     reader = Reader.fit(cutter, encoder, taken, monitor)
     reader = replace(reader, encoder=replace(encoder, cache=None))
-    model = fit_heads(card, reader, taken, settings.seed, monitor, folds)
-    if device.name == "cpu" and left_out > _EXPORT_PAYS:
-        return _in_int8(model, encoder, taken, monitor)
-    return model
+    return fit_heads(card, reader, taken, settings.seed, monitor, folds)
 
 
 def fit_heads(
@@ -169,41 +170,6 @@ def open_model(source: Path, device: str) -> SpanModel:
     return storage.load(source, encoder_of)
 
 
-def export(
-    source: Path, out: Path, precision: str, sentences: Iterable[Sentence] | None, monitor: Monitor
-) -> dict[str, Any]:
-    """Without `sentences`, the export is checked on built-in probes."""
-    from cppt_cli.neural.export.probes import probe_texts
-    from cppt_cli.neural.tagger import export as writer
-
-    probes = (Sentence(text, tuple(word_places(text))) for text in probe_texts())
-    compared = sample(probes if sentences is None else sentences, _COMPARED_WORDS, 0, 0).sentences
-    if not compared:
-        raise InputError("the --calibrate records have no sentence. Name another file, or none.")
-    model = open_model(source, "cpu")
-    network = _SavedTorchEncoder(source, model.card, "cpu").loaded.network
-    figures = writer.export(model, network, out, precision, compared, monitor)
-    return figures | {"checked_on": "probes" if sentences is None else "calibration"}
-
-
-def _in_int8(
-    model: SpanModel, encoder: "TorchEncoder", sentences: Sequence[Sentence], monitor: Monitor
-) -> SpanModel:
-    from copy import deepcopy
-
-    from cppt_cli.neural.tagger import export as writer
-
-    compared = sample(sentences, _COMPARED_WORDS, 0, 0).sentences
-    with TemporaryDirectory(prefix="cppt-", ignore_cleanup_errors=True) as work:
-        try:
-            writer.export(model, deepcopy(encoder.network), Path(work), "int8", compared, monitor)
-        except ExportRefused as refused:
-            monitor.say(f"Scoring with the torch model, since {refused.cause}")
-            return model
-        monitor.say("Scoring with the model in int8.")
-        return open_model(Path(work), "cpu")
-
-
 class _SavedTorchEncoder:
     """Imports torch only for a sentence that the folder has no vectors for."""
 
@@ -216,10 +182,13 @@ class _SavedTorchEncoder:
         from cppt_cli.neural.tagger.encoder import saved_encoder
         from cppt_cli.neural.training.device import Device
 
-        with folder.reading(self._source):
-            return saved_encoder(self._source, self._card, Device.choose(self._device))
+        return saved_encoder(self._source, self._card, Device.choose(self._device))
 
-    def __call__(self, windows: Sequence[Window]) -> Sequence[Floats]:
+    @property
+    def words_at_once(self) -> int:
+        return self.loaded.words_at_once
+
+    def __call__(self, windows: Sequence[Window]) -> States:
         return self.loaded(windows)
 
     def write(self, draft: Path) -> None:

@@ -7,6 +7,7 @@ DEPTHS = (1 / 3, 1 / 2, 2 / 3)
 """The backbone's layers that are averaged. Those above serve its own task more than names."""
 WIDTH = 384
 NEIGHBOUR_WIDTH, NEIGHBOUR_WEIGHT = 128, 0.7
+WORDS_AT_ONCE = 50_000
 
 # The sample that a fit takes, in words, and the fewest distinct spans that it needs.
 CPU_SAMPLE, GPU_SAMPLE = 100_000, 500_000

@@ -4,11 +4,13 @@ They are NumPy, so that an ONNX folder can learn from checked sentences without 
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from cppt_cli.cores import usable_cores
 from cppt_cli.monitor import Monitor
 from cppt_cli.spans import constants
 from cppt_cli.spans.beliefs import normalised
@@ -105,11 +107,18 @@ def train_each(
     """A plan is the tags, the weights and the manner that `_train` takes."""
     from threadpoolctl import threadpool_limits
 
+    def train(number: int) -> Head:
+        return _train(inputs, *plans[number], (seed, number))
+
     heads = []
     # Products this small are slower on several threads, and would vary with their number.
-    with monitor.progress("Training", len(plans)) as advance, threadpool_limits(1, "blas"):
-        for number, plan in enumerate(plans):
-            heads.append(_train(inputs, *plan, (seed, number)))
+    with (
+        monitor.progress("Training", len(plans)) as advance,
+        threadpool_limits(1, "blas"),
+        ThreadPoolExecutor(usable_cores()) as pool,
+    ):
+        for head in pool.map(train, range(len(plans))):
+            heads.append(head)
             advance(1)
     return heads
 

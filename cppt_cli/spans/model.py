@@ -20,8 +20,6 @@ from cppt_cli.spans.reader import Reader
 from cppt_cli.spans.sampling import runs_of
 from cppt_cli.spans.unaided import Reading, Seen, Taggers
 
-_WORDS_AT_ONCE = 50_000
-
 
 @dataclass(frozen=True)
 class SpanModel:
@@ -48,7 +46,8 @@ class SpanModel:
 
     def assess(self, sentences: Sequence[Sentence]) -> list[Assessment]:
         """Each result depends on its own sentence alone."""
-        return [found for run in runs_of(sentences, _WORDS_AT_ONCE) for found in self._assess(run)]
+        runs = runs_of(sentences, constants.WORDS_AT_ONCE)
+        return [found for run in runs for found in self._assess(run)]
 
     def _assess(self, sentences: Sequence[Sentence]) -> list[Assessment]:
         if self.taught:
@@ -57,7 +56,8 @@ class SpanModel:
 
     def predict(self, sentences: Sequence[Sentence]) -> list[list[tuple[Span, float]]]:
         """Each sentence's spans, in order, with their chances. Its given spans play no part."""
-        return [found for run in runs_of(sentences, _WORDS_AT_ONCE) for found in self._predict(run)]
+        runs = runs_of(sentences, constants.WORDS_AT_ONCE)
+        return [found for run in runs for found in self._predict(run)]
 
     def _predict(self, sentences: Sequence[Sentence]) -> list[list[tuple[Span, float]]]:
         found: list[list[tuple[Span, float]]] = [[] for _ in sentences]

@@ -52,7 +52,9 @@ def load(source: Path, encoder_of: Callable[[Card], Encoder]) -> SpanModel:
         tokenizer, frame = (source / folder.TOKENIZER).read_text("utf-8"), card.template
         cutter = Cutter(tokenizer, frame.opening, frame.closing, frame.max_length)
         store = Store(**load_file(source / _VECTORS)) if _VECTORS in card.checksums else None
-        reader = Reader(cutter, encoder_of(card), _parts(saved, "projection", Projection)[0], store)
+        is_student = "student" in card.settings
+        projection = None if is_student else _parts(saved, "projection", Projection)[0]
+        reader = Reader(cutter, encoder_of(card), projection, store)
         robust, held_out = (Ensemble(_parts(saved, name, Head)) for name in ("robust", "held_out"))
         seen = Seen(saved["texts"], saved["labellings"], Names(saved["names"], saved["counts"]))
         taught = None
@@ -67,8 +69,9 @@ def load(source: Path, encoder_of: Callable[[Card], Encoder]) -> SpanModel:
 
 def _tensors(model: SpanModel) -> dict[str, NDArray[Any]]:
     taggers, seen, taught = model.taggers, model.seen, model.taught
+    projection = model.reader.projection
     tensors = {
-        **_stacked("projection", [model.reader.projection]),
+        **(_stacked("projection", [projection]) if projection else {}),
         **_stacked("robust", taggers.robust.heads),
         **_stacked("held_out", taggers.held_out.heads),
         "common_words": taggers.common_words,

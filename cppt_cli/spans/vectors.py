@@ -1,6 +1,7 @@
 """A vector for each word: the mean of its tokens', reduced to its principal components."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import shake_256
 from typing import NamedTuple
@@ -11,24 +12,46 @@ from numpy.typing import NDArray
 from cppt_cli.records.sentence import Sentence
 from cppt_cli.scoring.windows import Window
 from cppt_cli.spans import constants
-from cppt_cli.spans.corpus import Floats, Ints, Keys, as_array, means, text_keys
+from cppt_cli.spans.corpus import Floats, Ints, Keys, as_array, text_keys
 
 
 def word_vectors(
-    sentences: Sequence[Sentence], windows: Sequence[Window], states: Sequence[Floats], width: int
-) -> list[Floats]:
-    """[words, width] for each sentence. A word that has no token gets zeros."""
-    found = [np.zeros((len(sentence.words), width), np.float32) for sentence in sentences]
-    places = [as_array(sentence.words) for sentence in sentences]
-    for window, tokens in zip(windows, states, strict=True):
-        first, past = np.searchsorted(places[window.text][:, 0], window.own)
-        words = places[window.text][first:past]
-        heads = np.searchsorted(window.ends, words[:, 0], "right")
-        tails = np.searchsorted(window.starts, words[:, 1])
-        read = np.flatnonzero(heads < tails)
-        ranges = np.column_stack([heads, tails])[read] + window.first
-        found[window.text][first + read] = means(tokens, ranges)
-    return found
+    sentences: Sequence[Sentence],
+    windows: Sequence[Window],
+    states: Iterable[tuple[int, Floats]],
+    width: int,
+) -> Iterator[tuple[int, Floats]]:
+    """A sentence's index and its vectors [words, width], as soon as `states` has had its windows.
+
+    A word that has no token gets zeros.
+    """
+    waiting = Counter(window.text for window in windows)
+    unfinished: dict[int, tuple[Ints, Floats]] = {}
+
+    def blank(sentence: Sentence) -> tuple[Ints, Floats]:
+        return as_array(sentence.words), np.zeros((len(sentence.words), width), np.float32)
+
+    yield from ((at, blank(one)[1]) for at, one in enumerate(sentences) if at not in waiting)
+    for index, tokens in states:
+        at = windows[index].text
+        places, vectors = unfinished[at] = unfinished.get(at) or blank(sentences[at])
+        words, ranges = tokens_of_words(windows[index], places)
+        vectors[words] = tokens[ranges[:, 0]]
+        for word, (first, past) in zip(words.tolist(), ranges.tolist(), strict=True):
+            if past - first > 1:
+                vectors[word] = tokens[first:past].sum(0, np.float64) / (past - first)
+        waiting[at] -= 1
+        if not waiting[at]:
+            yield at, unfinished.pop(at)[1]
+
+
+def tokens_of_words(window: Window, places: Ints) -> tuple[Ints, Ints]:
+    """Which of a text's words the window reads, and the first and past token of each."""
+    first, past = places[:, 0].searchsorted(window.own)
+    heads = np.searchsorted(window.ends, places[first:past, 0], "right")
+    tails = np.searchsorted(window.starts, places[first:past, 1])
+    [read] = (heads < tails).nonzero()
+    return first + read, np.array([heads, tails]).T[read] + window.first
 
 
 class Projection(NamedTuple):

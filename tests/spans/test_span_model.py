@@ -2,11 +2,19 @@ import json
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
-from conftest import CUES, FILLER, succeeded
+from conftest import CUES, FILLER, make_backbone, succeeded
 from in_process import cppt, jsonl
 from scored_sentences import in_shape, spans_in
+
+from cppt_cli.errors import ExportRefused
+from cppt_cli.jobs import span_exports, span_fit
+from cppt_cli.jobs.sentence_scores import Sentences
+from cppt_cli.neural.tagger import student as distilling
+from cppt_cli.neural.tagger.shortcut import Shortcut
+from cppt_cli.records.stream import parse_records
 
 PEOPLE, PLACES = (CUES[name][1].split() for name in ("/person", "/place"))
 
@@ -32,9 +40,13 @@ def errors(found, right):
     return sum(len({*spans_in(a)} ^ {*spans_in(b)}) for a, b in zip(found, right, strict=True))
 
 
+def with_omissions(rows):
+    return records((tokens, spans[at % 3 == 0 :]) for at, (tokens, spans) in enumerate(rows))
+
+
 ROWS = sentences(400)
 CLEAN = records(ROWS)
-NOISY = records((tokens, spans[at % 3 == 0 :]) for at, (tokens, spans) in enumerate(ROWS))
+NOISY = with_omissions(ROWS)
 
 
 @pytest.fixture(scope="module")
@@ -169,3 +181,64 @@ def test_one_checked_document_teaches_others_of_a_single_type(tmp_path, options)
     (tmp_path / "checked").write_bytes(jsonl(right[0]))
     result = cppt("correct", *options, "--trusted", tmp_path / "checked", stdin=jsonl(*given))
     assert errors(succeeded(result).records[1:], right[1:]) < errors(given[1:], right[1:]) / 3
+
+
+def test_an_int8_export_guesses_the_top_layer_unless_that_changes_its_spans(tmp_path, monkeypatch):
+    from transformers import AutoConfig, AutoModelForMaskedLM
+
+    monkeypatch.setattr(span_exports, "_COMPARED_WORDS", 600)
+    monkeypatch.setattr("cppt_cli.neural.tagger.export._FEWEST_FOR_SHORTCUT", 300)
+    deep = make_backbone(tmp_path / "deep")
+    config = AutoConfig.from_pretrained(deep, num_hidden_layers=4, initializer_range=0.02)
+    AutoModelForMaskedLM.from_config(config).save_pretrained(deep)
+    (tmp_path / "given").write_bytes(jsonl(*records(sentences(150))))
+    succeeded(cppt("train", tmp_path / "given", "--backbone", deep, "--out", tmp_path / "model"))
+
+    def layers():
+        options = "--out", tmp_path / "int8", "--calibrate", tmp_path / "given"
+        result = succeeded(cppt("export-onnx", "--model", tmp_path / "model", *options))
+        return result.records[0]["layers"]
+
+    assert layers() == 2
+    monkeypatch.setattr(Shortcut, "forward", lambda self, ids: -self.parts(ids)[0])
+    assert layers() == 3
+
+
+@pytest.fixture
+def student(tmp_path, monkeypatch):
+    monkeypatch.setattr(distilling, "_LAYERS", 1)
+    monkeypatch.setattr(distilling, "_OUTPUT_RATE", 2e-2)
+    monkeypatch.setattr(distilling, "_TOKEN_RATE", 2e-2)
+    monkeypatch.setattr(distilling, "_RATE", 5e-3)
+    return "--distill", "--student", make_backbone(tmp_path / "student", "distilbert")
+
+
+def test_a_large_file_is_corrected_by_a_student_that_checks_can_teach(tmp_path, options, student):
+    rows, folder = sentences(700, seed=4), tmp_path / "small"
+    given, right = with_omissions(rows), records(rows)
+    fit = *options, *student, "--sample", 600, "--save-model", folder
+    result = succeeded(cppt("correct", *fit, stdin=jsonl(*given)))
+    assert "Scoring with the student" in result.err
+    assert errors(result.records, right) < errors(given, right) * 0.7
+    assert correct(folder, given[-1:]).records == result.records[-1:]
+    renamed = records(sentences(200, seed=4, types=("PER", "GPE")))
+    (tmp_path / "checked").write_bytes(jsonl(*renamed[:60]))
+    taught = correct(folder, given[:200], "--trusted", tmp_path / "checked").records
+    assert errors(taught[60:], renamed[60:]) < errors(right[60:200], renamed[60:]) / 3
+
+
+def test_a_student_that_learns_too_little_is_refused(tmp_path, first_run, student, monkeypatch):
+    monkeypatch.setattr(distilling.Loop, "run", lambda *_: None)
+    export = "export-onnx", "--model", first_run[0], "--out", tmp_path / "small", *student
+    result = cppt(*export, stdin=jsonl(*({"tokens": tokens} for tokens, _ in ROWS)))
+    assert (result.code, "student was refused" in result.err) == (3, True)
+    assert not (tmp_path / "small").exists()
+    assert "2,000 words and 2 texts are needed" in cppt(*export, stdin=jsonl(*NOISY[:9])).err
+
+
+def test_a_model_with_the_teachers_spans_and_other_edits_is_refused(first_run):
+    teacher = span_fit.open_model(first_run[0], "cpu")
+    given = list(Sentences(parse_records(NOISY)))
+    assert span_exports.compare(teacher, teacher, given)["differing_edits"] == 0
+    with pytest.raises(ExportRefused, match=r"differs from its teacher in (\d+) of \1 edits"):
+        span_exports.compare(teacher, replace(teacher, backed=False), given)

@@ -22,6 +22,7 @@ from cppt_cli.scoring.runtime import Inputs, may_saturate
 _CONTRIB = "com.microsoft"
 # Smaller products cost too little to be worth any precision.
 _FEWEST_WEIGHTS = 1024
+_LARGE_TABLE = 1_000_000
 _LEVELS, _UNSATURATED_LEVELS = 127, 64
 """Weights within ±64 run on the quick kernel even where the CPU lacks VNNI."""
 _CAUTIOUS_SHARES = (0.85, 0.65, 0.4)
@@ -52,6 +53,14 @@ class _Rewriter:
         operator, operands = ("Mul", [product, peak]) if peak else ("Identity", [product])
         self.nodes.append(helper.make_node(operator, operands, [output]))
 
+    def lookup(self, table: Array, indexes: str, output: str) -> None:
+        """Embeddings are most of a file, whose size sets the time that a run takes to start."""
+        steps = calibration.steps(table, 1)
+        rows = self._add("Gather", self._constant((table / steps).round().astype(np.int8)), indexes)
+        rows = self._add("Cast", rows, to=onnx.TensorProto.FLOAT)
+        scales = self._add("Gather", self._constant(steps), indexes)
+        self.nodes.append(helper.make_node("Mul", [rows, scales], [output]))
+
     def _rows(self, name: str) -> tuple[str, str, str, str | None]:
         """The tensor in uint8, its step and zero, and any row peaks. Its products share them."""
         if name not in self._quantized:
@@ -68,9 +77,9 @@ class _Rewriter:
             self._quantized[name] = rows, step, zero, peak
         return self._quantized[name]
 
-    def _add(self, operator: str, *inputs: str, domain: str = "") -> str:
+    def _add(self, operator: str, *inputs: str, **attributes: Any) -> str:
         output = f"int8_value_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [output], domain=domain))
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
     def _constant(self, value: Any) -> str:
@@ -133,6 +142,13 @@ def quantized(
         yield Candidate(_rewritten(model, chosen, plans), share)
 
 
+def _is_large_lookup(node: onnx.NodeProto, constants: Mapping[str, onnx.TensorProto]) -> bool:
+    table = constants.get(node.input[0]) if node.op_type == "Gather" else None
+    if table is None or any(one.name == "axis" and one.i for one in node.attribute):
+        return False
+    return len(table.dims) == 2 and bool(np.prod(table.dims) >= _LARGE_TABLE)
+
+
 def _rewritten(
     original: onnx.ModelProto,
     products: Collection[int],
@@ -159,6 +175,9 @@ def _rewritten(
                 )
                 done.add(output)
             rewriter.product(source, numpy_helper.to_array(constants[node.input[1]]), bias, output)
+        elif _is_large_lookup(node, constants) and readers[node.input[0]] == 1:
+            table = numpy_helper.to_array(constants[node.input[0]])
+            rewriter.lookup(table, node.input[1], node.output[0])
         elif node.output[0] not in done:
             rewriter.nodes.append(node)
     # A copy of the whole would keep the fp32 weights' memory even after they were deleted.

@@ -27,6 +27,8 @@ Chances = NDArray[np.floating]
 # A score this close to one half is a toss-up in torch too, and may fall on either side.
 _TOSS_UP = 0.1
 _LEAST_AGREEMENT, _LARGEST_MEAN_GAP = 0.97, 0.05
+_STAND_IN_GAP = 0.03
+"""It leaves room for the error of 8 bits."""
 _LARGEST_GRAPH = 2_100_000_000
 
 
@@ -42,6 +44,8 @@ class Comparison:
     """What those items are, in the plural."""
     probe: Inputs
     """A small batch of built-in text. The folder keeps it, to check each machine that opens it."""
+    original: Chances | None = None
+    """The chances of the model that the network stands in for, if it is not that model itself."""
 
 
 def write_graph(
@@ -51,9 +55,11 @@ def write_graph(
     release_memory()
     network.cpu().float().eval().requires_grad_(False)
     _check_size(network, precision)
-    with workers(network, Device("cpu", torch.float32)) as each:
-        expected, torch_rate = _timed(partial(each, _in_torch), comparison)
-        [exact] = each(_in_torch, [comparison.probe])
+    expected, torch_rate = _timed(partial(in_torch, network), comparison)
+    original = expected if comparison.original is None else comparison.original
+    if not _passes(figures := parity(original, expected), _STAND_IN_GAP):
+        raise _refusal(figures, precision, f"{len(expected)} {comparison.items}")
+    [exact] = in_torch(network, [comparison.probe])
     traced = trace(network.half() if precision == "fp16" else network, comparison.probe, outputs)
     network.to("meta")
     release_memory()
@@ -65,10 +71,10 @@ def write_graph(
         graph = OnnxGraph(file, precision, "cpu")
         with graph.running() as run:
             found, rate = _timed(run, comparison)
-        figures = parity(expected, found)
+        figures = parity(original, found)
         # Fixed steps clip what calibration did not show, so they must pass with room to spare.
         allowed = _LARGEST_MEAN_GAP / 2 if candidate.fixed_steps else _LARGEST_MEAN_GAP
-        if figures["agreement"] >= _LEAST_AGREEMENT and figures["mean_gap"] <= allowed:
+        if _passes(parity(expected, found), allowed) and _passes(figures, _LARGEST_MEAN_GAP):
             graph.save_reference(comparison.probe, exact)
             return {
                 "precision": precision,
@@ -79,9 +85,23 @@ def write_graph(
                 "torch_per_second": round(torch_rate, 1),
             }
         del graph
-    raise ExportRefused(
+    raise _refusal(figures, precision, f"{len(expected)} {comparison.items}")
+
+
+def in_torch(network: nn.Module, batches: Sequence[Inputs]) -> list[Results]:
+    """In fp32, on the CPU."""
+    with workers(network, Device("cpu", torch.float32)) as each:
+        return list(each(_outputs, batches))
+
+
+def _passes(figures: dict[str, float], largest_gap: float) -> bool:
+    return figures["agreement"] >= _LEAST_AGREEMENT and figures["mean_gap"] <= largest_gap
+
+
+def _refusal(figures: dict[str, float], precision: str, items: str) -> ExportRefused:
+    return ExportRefused(
         f"the {precision} export was refused: it makes torch's decisions on "
-        f"{figures['agreement']:.0%} of {len(expected)} {comparison.items}, and its scores differ "
+        f"{figures['agreement']:.0%} of {items}, and its scores differ "
         f"by {figures['mean_gap']:.3f} on average.",
         remedy="Try --precision fp32.",
     )
@@ -109,7 +129,7 @@ def _check_size(network: nn.Module, precision: str) -> None:
         )
 
 
-def _in_torch(network: nn.Module, inputs: Inputs) -> Results:
+def _outputs(network: nn.Module, inputs: Inputs) -> Results:
     outputs = network(*map(torch.from_numpy, inputs.values()))
     return [part.numpy() for part in ([outputs] if isinstance(outputs, Tensor) else outputs)]
 

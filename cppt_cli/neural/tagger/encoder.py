@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from cppt_cli.models.card import Card
-from cppt_cli.models.folder import TORCH_WEIGHTS
+from cppt_cli.models.folder import TORCH_WEIGHTS, reading
 from cppt_cli.models.settings import Settings
 from cppt_cli.monitor import Silent
 from cppt_cli.neural.training.backbone import (
@@ -23,34 +23,51 @@ from cppt_cli.neural.training.device import Device
 from cppt_cli.neural.training.encoder import load_encoder
 from cppt_cli.neural.training.stack import keep_lowest_layers
 from cppt_cli.scoring.windows import Cutter, Window
-from cppt_cli.spans.constants import DEPTHS
-from cppt_cli.spans.corpus import Floats
+from cppt_cli.spans.constants import DEPTHS, WORDS_AT_ONCE
+from cppt_cli.spans.reader import States
+
+_CPU_WORDS = 12_000
 
 
 class MeanOfLayers(nn.Module):
     def __init__(self, backbone: PreTrainedModel, layers: Sequence[int]) -> None:
         super().__init__()
-        self.base, self._layers = backbone.base_model.requires_grad_(False).eval(), layers
+        self.base, self.layers = backbone.base_model.requires_grad_(False).eval(), layers
+
+    def states(self, ids: Tensor) -> list[Tensor]:
+        """[rows, length, width] from each of the layers, for [rows, length]."""
+        every = self.base(ids, output_hidden_states=True).hidden_states
+        return [every[layer].float() for layer in self.layers]
 
     def forward(self, ids: Tensor) -> Tensor:
-        """[rows, length, width] for [rows, length]."""
-        states = self.base(ids, output_hidden_states=True).hidden_states
-        return torch.stack([states[layer].float() for layer in self._layers]).mean(0)
+        return torch.stack(self.states(ids)).mean(0)
 
 
 @dataclass(frozen=True)
 class TorchEncoder:
-    network: MeanOfLayers
+    network: nn.Module
     width: int
     device: Device
     cache: str | None = None
 
-    def __call__(self, windows: Sequence[Window]) -> list[Floats]:
+    @property
+    def words_at_once(self) -> int:
+        return _CPU_WORDS if self.device.name == "cpu" else WORDS_AT_ONCE
+
+    def __call__(self, windows: Sequence[Window]) -> States:
         texts, width = [Tokens(window.ids) for window in windows], self.width
         name = weights_digest(self.network.parameters(), str(DEPTHS)) if self.cache else ""
         with Cache(self.cache, self.network, name, self.device, Silent()) as cache:
-            found = cache.compute("Words", texts, lambda n: n * width, MeanOfLayers.forward)
-            return [found[at].view(-1, width).float().numpy() for at in range(len(texts))]
+            found = cache.compute("Words", texts, lambda n: n * width, self._encode)
+            for at in range(len(texts)):
+                yield at, found[at].view(-1, width).float().numpy()
+
+    def _encode(self, network: nn.Module, ids: Tensor) -> Tensor:
+        if self.device.name != "cuda":
+            return network(ids)
+        # Kernels round differently at different sizes, so a length always gets one size.
+        spare = max(self.device.batch_tokens // ids.shape[1] - len(ids), 0)
+        return network(torch.cat([ids, ids[:1].expand(spare, -1)]))[: len(ids)]
 
     def write(self, draft: Path) -> None:
         save_model(self.network, str(draft / TORCH_WEIGHTS))
@@ -77,7 +94,12 @@ def new_encoder(
     return TorchEncoder(network, width, device, settings.cache), cutter, card
 
 
+def saved_network(source: Path, card: Card) -> MeanOfLayers:
+    with reading(source):
+        network = MeanOfLayers(build_backbone(card.backbone).float(), card.details["layers"])
+        load_model(network, source / TORCH_WEIGHTS)
+    return network
+
+
 def saved_encoder(source: Path, card: Card, device: Device) -> TorchEncoder:
-    network = MeanOfLayers(build_backbone(card.backbone).float(), card.details["layers"])
-    load_model(network, source / TORCH_WEIGHTS)
-    return TorchEncoder(network.to(device.name), card.details["width"], device)
+    return TorchEncoder(saved_network(source, card).to(device.name), card.details["width"], device)
