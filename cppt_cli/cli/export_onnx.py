@@ -1,5 +1,6 @@
 """`cppt export-onnx`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -59,7 +60,7 @@ def command(
 
     reporter, paths = Reporter(quiet), [*files, *filter(None, [calibrate])]
     if distill:
-        records = read_records(paths, read)
+        records = read_records(paths, replace(read, bare=True))
         figures = export_student(model, out, precision, records, student, device, reporter)
         verdict = f"against its teacher, its F1 is {figures['teacher_f1']:.3f}"
     else:

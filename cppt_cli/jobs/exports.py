@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from cppt_cli.errors import CpptError, ExportRefused, InputError
-from cppt_cli.jobs import span_exports
 from cppt_cli.jobs.models import open_model
 from cppt_cli.jobs.quickest import check_teacher_f1
 from cppt_cli.jobs.sentence_scores import Sentences
@@ -31,8 +30,10 @@ def export_onnx(
     """Without `records`, the export is checked on built-in probes."""
     card = _checked_card(source, out, precision)
     if card.runtime != "torch":
-        raise InputError(f"{source}: this is an export already. Name the folder from `train`.")
+        raise InputError(f"{source}: this is an export already. Name a folder with torch weights.")
     if card.kind == "tagger":
+        from cppt_cli.jobs import span_exports
+
         sentences = None if records is None else Sentences(records)
         return span_exports.export(source, out, precision, sentences, monitor)
     mentions = covering_sample(_mentions(records or ()), _CHECKED, seed=0).mentions
@@ -79,6 +80,8 @@ def export_student(
     """`source` may be a torch or an ONNX folder. `records` need no labels."""
     card = _checked_card(source, out, precision)
     if card.kind == "tagger":
+        from cppt_cli.jobs import span_exports
+
         sentences = Sentences(records)
         return span_exports.export_student(
             source, out, precision, sentences, backbone, device, monitor
