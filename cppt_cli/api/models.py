@@ -1,5 +1,6 @@
 """Making, opening and running models."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
@@ -64,6 +65,7 @@ def export_onnx(
 
     With `distill`, a student learns from the `calibrate` records and is exported in its place.
     """
+    read = dataclasses.replace(read, bare=True) if distill else read
     records = None if calibrate is None else inputs.once(calibrate, read, "calibrate")
     if distill:
         return exports.export_student(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from cppt_cli.errors import InputError
 from cppt_cli.extract.extractor import text_key
 from cppt_cli.extract.suggestions import Suggestion, from_edits, from_scores
-from cppt_cli.jobs import span_fit
+from cppt_cli.jobs import span_exports, span_fit
 from cppt_cli.jobs.extract import described, open_trained, whole_document
 from cppt_cli.models.folder import read_card
 from cppt_cli.models.settings import Settings
@@ -53,7 +53,7 @@ def fitted(
     sentences = [sentence for r in records if whole_document(r) and (sentence := sentence_of(r))]
     if reason := span_fit.shortfall(sentences):
         raise InputError(f"the input is too small to learn from: {reason}. Add records.")
-    model = span_fit.fit(sentences, settings, monitor, folds)
+    model = span_exports.fit_to_score(sentences, settings, monitor, folds)
     if keep:
         span_fit.save(model, keep)
     return advised_by(model)
