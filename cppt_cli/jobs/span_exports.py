@@ -24,7 +24,8 @@ from cppt_cli.spans.vectors import Store
 # The numbers of further words past which an export, and a student, repay their making.
 _EXPORT_PAYS, _STUDENT_PAYS = 150_000, 1_500_000
 _COMPARED_WORDS = 3000
-_MOST_FOR_STUDENT, _FEWEST_FOR_STUDENT, _HELD_OUT = 240_000, 2000, 1 / 8
+MOST_FOR_STUDENT, _FEWEST_FOR_STUDENT = 240_000, 2000
+_HELD_OUT = 1 / 8
 
 
 def fit_to_score(
@@ -95,7 +96,7 @@ def export_student(
     """It appears at `out` only if, once exported, it marks and edits new text as its teacher."""
     card = folder.read_card(source)
     # With the seed of the fit, the sample starts with sentences whose vectors the folder has.
-    taken = sample(sentences, _MOST_FOR_STUDENT, 0, card.settings["seed"]).sentences
+    taken = sample(sentences, MOST_FOR_STUDENT, 0, card.settings["seed"]).sentences
     words = sum(len(one.words) for one in taken)
     if words < _FEWEST_FOR_STUDENT or len(taken) < 2:
         raise InputError(

@@ -27,6 +27,8 @@ from cppt_cli.spans.constants import DEPTHS, WORDS_AT_ONCE
 from cppt_cli.spans.reader import States
 
 _CPU_WORDS = 12_000
+_CUDA_TOKENS = 2048
+"""About twice what a run of words has of one length."""
 
 
 class MeanOfLayers(nn.Module):
@@ -66,8 +68,9 @@ class TorchEncoder:
         if self.device.name != "cuda":
             return network(ids)
         # Kernels round differently at different sizes, so a length always gets one size.
-        spare = max(self.device.batch_tokens // ids.shape[1] - len(ids), 0)
-        return network(torch.cat([ids, ids[:1].expand(spare, -1)]))[: len(ids)]
+        rows = max(_CUDA_TOKENS // ids.shape[1], 1)
+        filled = torch.cat([ids, ids[:1].expand(-len(ids) % rows, -1)])
+        return torch.cat([network(part) for part in filled.split(rows)])[: len(ids)]
 
     def write(self, draft: Path) -> None:
         save_model(self.network, str(draft / TORCH_WEIGHTS))
