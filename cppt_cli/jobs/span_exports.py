@@ -59,6 +59,7 @@ def fit_to_score(
     with TemporaryDirectory(prefix="cppt-", ignore_cleanup_errors=True) as work:
         span_fit.save(model, fitted := Path(work, "torch"))
         del model
+        release_memory()
         distil = into_student if wants_student else None
         best = quickest(fitted, in_int8, distil, settings.student, monitor)
         release_memory()

@@ -10,3 +10,6 @@ limit_threads()
 # shapes, so that doubles a training's growth in memory and saves no time.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "64")
+
+# Threads that spin while they wait make training 20 times slower if another process has a core.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

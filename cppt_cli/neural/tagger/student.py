@@ -43,6 +43,7 @@ _BATCH_TOKENS = 320
 _RATE, _TOKEN_RATE, _OUTPUT_RATE = 4e-4, 1e-3, 3e-3
 _DIRECT_SCALE = 0.3
 _CHECKED_WINDOWS = 100
+_ROWS_AT_ONCE = 4096
 
 
 class StudentNetwork(nn.Module):
@@ -75,7 +76,8 @@ class _Tokens(nn.Module):
 
     @torch.no_grad()
     def as_table(self) -> nn.Embedding:
-        return nn.Embedding.from_pretrained(self(torch.arange(self.own.num_embeddings)))
+        parts = torch.arange(self.own.num_embeddings).split(_ROWS_AT_ONCE)
+        return nn.Embedding.from_pretrained(torch.cat([self(ids) for ids in parts]))
 
 
 def distill(
@@ -102,12 +104,15 @@ def distill(
         network = StudentNetwork(base, tokens, width).to(device.name)
     learnt, checks = (_passages(teacher, cutter, some) for some in (sentences, held_out))
     objective = _Imitation(network, teacher, learnt, checks[:_CHECKED_WINDOWS], device, seed)
+    release_memory()
     words = sum(len(sentence.words) for sentence in sentences)
     epochs = min(max(round(_WORDS / words), 1), _MOST_EPOCHS)
     schedule = Schedule(epochs, weight_decay=0.01, clip=1.0, seed=seed, warmup=0.03)
     Loop(objective.parameter_groups(), schedule, device, None).run(
         objective, monitor, lambda line: None
     )
+    del objective, learnt, checks
+    release_memory()
     network.cpu()
     network.tokens = tokens.as_table()
     card = replace(
