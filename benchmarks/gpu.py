@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from harness import header, read, row
+from harness import header, read, row, without_repeats
 from recipe import recipe_rate
 
 from cppt_cli import api
@@ -25,7 +25,7 @@ from cppt_cli.neural.export.writer import parity
 from cppt_cli.records.stream import parse_records
 from cppt_cli.scoring.model import Model
 
-COPIES, BATCHES, COMPARED = 5, 100, 300
+BATCHES, COMPARED = 100, 300
 
 
 def mentions(records) -> list:
@@ -46,11 +46,7 @@ def main() -> None:
     arguments = parser.parse_args()
     settings = api.Settings(arguments.backbone, device=arguments.device)
     records = read(arguments.data / "figer" / "train-chatgpt.jsonl")
-    many = [
-        record | {"left_context_token": [*record["left_context_token"], *["the"] * copy]}
-        for copy in range(COPIES)
-        for record in records
-    ]
+    many = without_repeats(records)
     with tempfile.TemporaryDirectory() as scratch:
         started = time.perf_counter()
         api.train(records, folder := Path(scratch, "model"), settings=settings)
@@ -66,12 +62,13 @@ def main() -> None:
     with untuned(large, settings, Silent()) as start:
         tuning = rate(len(large), lambda: tune(start, Silent(), report=lines.append))
     tuning *= lines[-1]["epoch"] * 0.95
+
+    def network() -> None:
+        model.outputs(large)
+
     rates = {
         "training, with its evaluations": (tuning, True),
-        "scoring: the network": (
-            rate(len(many), lambda: [*model.predict(parse_records(many))]),
-            False,
-        ),
+        "scoring: tokenising and the network": (rate(len(many), network), False),
         "scoring: whole records": (rate(len(many), lambda: [*api.score(many, model=model)]), False),
     }
     recipe = {

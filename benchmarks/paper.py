@@ -3,8 +3,8 @@
     python benchmarks/paper.py DATA/typing --work DIR [--sets ...] [--rows ...] [--seeds N]
 
 Results are kept in the work folder, so a run can be stopped, continued and extended. The set that
-judges a model never chooses its checkpoint. Every layer is trained, as in the paper, which takes
-a GPU; --top-layers is the cheaper recipe that cppt uses on a CPU.
+judges a model never chooses its checkpoint. The model that corrects has the paper's prompt and
+the dataset's preset. Every layer is trained, as in the paper, which takes a GPU.
 """
 
 import argparse
@@ -24,30 +24,30 @@ from cppt_cli.monitor import Silent
 from cppt_cli.neural.coprediction.tune import tune
 from cppt_cli.neural.coprediction.untuned import untuned
 from cppt_cli.records.stream import parse_records
-from cppt_cli.scoring.predictions import predicted_types
 
 
 @dataclass(frozen=True)
 class Row:
     correct: dict | None = None
     """Keywords for `api.correct`; None leaves the labels as they are."""
-    changes: dict = field(default_factory=dict)
-    """To the settings of the model that is trained on them."""
+    gamma: float | None = None
+    """If set, the model is the one that corrects, with this floor, in place of the baseline."""
+    masks: int = 1
 
 
-PAPER, TWO_MASKS = {"rule": "paper"}, {"single_mask": False}
+PAPER = {"rule": "paper"}
 MAIN_ROWS = {
     "original": Row(),
     "default-rule": Row({"eps": None}),
     "authors": Row(),
     "paper-rule": Row(PAPER),
-}
-ROWS = MAIN_ROWS | {
     "no-recall": Row(PAPER | {"recall": False}),
     "no-remove": Row(PAPER | {"remove": False}),
-    "co-predict": Row(PAPER, TWO_MASKS),
-    **{f"gamma-{gamma}": Row(None, TWO_MASKS | {"gamma": gamma}) for gamma in (1, 0.1, 0.005)},
-    **{f"eps-{eps}": Row(PAPER | {"eps": eps}) for eps in (0.05, 0.2)},
+    "co-predict": Row(PAPER, masks=2),
+}
+ROWS = MAIN_ROWS | {
+    **{f"eps-{eps}": Row(PAPER | {"eps": eps}) for eps in (0.05, 0.1, 0.2, 0.5)},
+    **{f"gamma-{gamma}": Row(gamma=gamma) for gamma in (1, 0.1, 0.005)},
 }
 FIGURES = ("strict_accuracy", "macro_precision", "macro_recall", "macro_f1", "micro_f1")
 
@@ -63,7 +63,8 @@ class Dataset:
     test: str
     eps: float
     """Table 6's margin for these labels."""
-    recipe: dict
+    preset: str
+    baseline: dict
     dev: str | None = None
     options: argparse.Namespace = field(default_factory=argparse.Namespace)
 
@@ -77,20 +78,13 @@ class Dataset:
     def authors(self) -> Path:
         return self.file(f"{self.train}-corrected-by-authors")
 
-    def settings(self, seed: int) -> api.Settings:
-        # Ultra-Fine's inventory is the types that occur in its three crowd files.
-        files = (self.train, self.dev, self.test) if self.dev else ()
-        types = sorted({t for stem in files for r in read(self.file(stem)) for t in r["y_str"]})
-        recipe = {"layers": 0, "dropout": 0.1, **self.recipe}
-        if self.options.top_layers:
-            recipe = {"layers": 4, "cache": str(self.options.work / "cache")}
-        return api.Settings(
-            self.options.backbone, dict.fromkeys(types) or None, seed=seed, **recipe
-        )
+    def corrector(self, seed: int, **changes) -> api.Settings:
+        fixed = {"backbone": self.options.backbone, "layers": 0, "seed": seed}
+        return api.Settings.of(self.preset, **fixed | changes)
 
     def score(self, seed: int) -> None:
         if not (kept := self.kept(seed, "scored")).exists():
-            write(kept, api.score(read(self.file(self.train)), settings=self.settings(seed)))
+            write(kept, api.score(read(self.file(self.train)), settings=self.corrector(seed)))
 
     def measure(self, seed: int, name: str) -> None:
         if (kept := self.kept(seed, name)).exists():
@@ -100,12 +94,13 @@ class Dataset:
         if case.correct is not None:
             keywords = {"eps": self.eps, "summary": summary} | case.correct
             records = list(api.correct(read(self.kept(seed, "scored")), **keywords))
-        settings = replace(self.settings(seed), **{"single_mask": True} | case.changes)
+        changes = self.baseline | {"single_mask": case.masks == 1}
+        settings = self.corrector(seed, **{"gamma": case.gamma} if case.gamma else changes)
         test = mentions(read(self.file(self.test)))
         dev = mentions(read(self.file(self.dev))) if self.dev else []
         with untuned(mentions(records), settings, Silent()) as start:
             model = tune(start, Silent(), dev, curve.append)
-            predicted = predicted_types(model.outputs(test).logits, model.card.types)
+            predicted = model.predicted(model.outputs(test))
         scores = typing_scores([mention.labels for mention in test], predicted)
         write(kept, [scores | {"changed": summary.changed / len(records), "curve": curve}])
 
@@ -127,17 +122,11 @@ class Dataset:
             )
 
 
+BASELINE = {"batch_size": 32, "learning_rate": 4e-5, "dropout": 0.1, "clip": 1.0}
 DATASETS = [
-    Dataset("figer", "train-chatgpt", "test", 0.5, {"epochs": 2, "batch_size": 64}),
-    Dataset("ontonotes", "train-chatgpt", "dev", 0.3, {"epochs": 4, "batch_size": 64}),
-    Dataset(
-        "ultrafine",
-        "train",
-        "test",
-        0.8,
-        {"epochs": 10, "batch_size": 64, "learning_rate": 1e-4},
-        "dev",
-    ),
+    Dataset("figer", "train-chatgpt", "test", 0.5, "wiki", BASELINE | {"epochs": 2}),
+    Dataset("ontonotes", "train-chatgpt", "dev", 0.3, "ontonotes", BASELINE | {"epochs": 4}),
+    Dataset("ultrafine", "train", "test", 0.8, "ultrafine", BASELINE | {"epochs": 12}, "dev"),
 ]
 
 
@@ -148,10 +137,9 @@ def main() -> None:
     names = [dataset.name for dataset in DATASETS]
     parser.add_argument("--sets", nargs="+", choices=names, default=names)
     parser.add_argument("--rows", nargs="*", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--seeds", type=int, default=1, help="for the four main rows; others get 1")
+    parser.add_argument("--seeds", type=int, default=1, help="the sweeps get 1")
     parser.add_argument("--jobs", type=int, default=1, help="trainings at a time")
     parser.add_argument("--backbone", default=api.Settings.backbone)
-    parser.add_argument("--top-layers", action="store_true")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     datasets = [replace(d, options=options) for d in DATASETS if d.name in options.sets]

@@ -19,7 +19,7 @@ CUES = {
 FILLER = ["the", "a", "old", "new", "very", "then", "so", "it", "was", "we", "saw"]
 PROMPT = ["belongs", "to", "rather", "than", "and", "any", "other", ".", "person", "place", "city"]
 WORDS = FILLER + PROMPT + [w for cues, names in CUES.values() for w in cues + names.split()]
-FAST = ("--epochs", 3, "--learning-rate", 3e-3, "--layers", 1)
+FAST = ("--epochs", 8, "--learning-rate", 3e-3, "--layers", 1)
 
 
 def make_records(count, seed=0):

@@ -18,7 +18,10 @@ def read_type_kappas(path: str) -> dict[str, float | None]:
     remedy = "Give the output of `cppt bias matrix` or `cppt bias kappa`."
     if kappas := dict(read_report(path, kappa_of, f"a line of kappas. {remedy}")):
         return kappas
-    raise InputError(f"{display_name(path)}: no line has a type's kappa_t. {remedy}")
+    raise InputError(
+        f"{display_name(path)}: no line has a type's kappa_t. {remedy} If it is that, its raters "
+        "marked nothing: train them on more texts."
+    )
 
 
 def read_dataset_kappa(path: str, name: str | None) -> float:

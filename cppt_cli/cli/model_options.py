@@ -87,7 +87,8 @@ FIT_OPTIONS: dict[str, dict[str, Any]] = {
     "context": {
         "type": COUNT,
         "metavar": "N",
-        "help": "Words that a typing model reads on each side of a mention.  [default: 12]",
+        "help": "Words that a typing model reads on each side of a mention.  "
+        "[default: fewer than 12]",
     },
     "sample": {
         "metavar": "N|all",
@@ -134,8 +135,8 @@ def source_options(command: Command) -> Command:
     @click.option(
         "--distill/--no-distill",
         default=None,
-        help="Score types faster, with a small copy of the fit.  [default: past 200,000 "
-        "mentions on a CPU, if its edits match]",
+        help="Score faster, with a small copy of the fit.  [default: for very large inputs on a "
+        "CPU, if its edits match]",
     )
     @student_option
     @trusted_option

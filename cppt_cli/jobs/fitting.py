@@ -7,9 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cppt_cli.correct.rules import Rule
-from cppt_cli.errors import CpptError, ExportRefused, InputError
+from cppt_cli.errors import CpptError, InputError
 from cppt_cli.jobs.exports import add_fast_copy, export_onnx, export_student
 from cppt_cli.jobs.models import open_model
+from cppt_cli.jobs.quickest import check_edits, closeness, quickest
 from cppt_cli.models import folder
 from cppt_cli.models.sampling import covering_sample
 from cppt_cli.models.settings import Settings
@@ -21,9 +22,8 @@ from cppt_cli.scoring.model import Model
 _CPU_SAMPLE, _GPU_SAMPLE = 10_000, 100_000
 # The numbers of further mentions past which an export, and a student, repay their making.
 _EXPORT_PAYS, _STUDENT_PAYS = 10_000, 200_000
-# On this many of the input's mentions, a student may end with other labels than its teacher in a
-# share of those that either edits, or else in a share of all.
-_COMPARED, _OF_EDITED, _OF_ALL = 4000, 0.2, 0.001
+_COMPARED = 4000
+"""Mentions on which a student's edits are compared with its teacher's."""
 
 
 class _Counted:
@@ -79,10 +79,10 @@ def fitted_on(
             with fitted(mentions, settings, monitor) as model:
                 save(model, tuned := Path(work, "torch"))
             del model
-            quickest = _quickest(tuned, records, settings, distil, monitor)
-            failure = keep and _failure_of(partial(folder.copy, quickest, keep))
+            best = _quickest(tuned, records, settings, distil, monitor)
+            failure = keep and _failure_of(partial(folder.copy, best, keep))
             release_memory()
-            model = open_model(quickest, "auto" if quickest != tuned else settings.device)
+            model = open_model(best, "auto" if best != tuned else settings.device)
         yield model, counted.records
     if failure:
         raise failure
@@ -101,25 +101,13 @@ def _quickest(
     tuned: Path, records: Iterable[Record], settings: Settings, distil: bool, monitor: Monitor
 ) -> Path:
     """The quickest form of the model that passes its checks."""
-    quickest, name = tuned, "the torch model"
-    try:
-        export_onnx(tuned, tuned.with_name("int8"), "int8", records, monitor)
-        quickest, name = tuned.with_name("int8"), "the model in int8"
-        if distil:
-            monitor.say(f"Distilling it into {settings.student}; --no-distill skips this.")
-            student, backbone = tuned.with_name("student"), settings.student
-            export_student(quickest, student, "int8", records, backbone, settings.device, monitor)
-            name = f"the student ({_compare_edits(quickest, student, records, settings, monitor)})"
-            quickest = student
-    except ExportRefused as refused:
-        monitor.say(refused.cause[0].upper() + refused.cause[1:])
-    except InputError as error:
-        # A student that cannot be had is no reason to lose the fit.
-        monitor.say(f"No student: {error}")
-    except OSError as error:
-        monitor.say(f"No export: {error.filename}: {error.strerror}.")
-    monitor.say(f"Scoring with {name}.")
-    return quickest
+
+    def into_student(source: Path, out: Path) -> str:
+        export_student(source, out, "int8", records, settings.student, settings.device, monitor)
+        return _compare_edits(source, out, records, settings, monitor)
+
+    in_int8 = partial(export_onnx, precision="int8", records=records, monitor=monitor)
+    return quickest(tuned, in_int8, into_student if distil else None, settings.student, monitor)
 
 
 def _compare_edits(
@@ -141,9 +129,5 @@ def _compare_edits(
         rows = list(zip(given, corrected(teacher), corrected(student), strict=True))
     edited = sum(len(set(row)) > 1 for row in rows)
     differing = sum(taught != learnt for _, taught, learnt in rows)
-    figures = f"it differs from its teacher in {differing:,} of {edited:,} edits"
-    if differing > max(_OF_EDITED * edited, _OF_ALL * len(rows)):
-        raise ExportRefused(
-            f"the student was refused: on {len(rows):,} mentions {figures}.", remedy=""
-        )
-    return figures
+    check_edits(differing, edited, len(rows), "mentions")
+    return closeness(differing, edited)

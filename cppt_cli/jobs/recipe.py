@@ -1,6 +1,7 @@
 """The fit of a typing model, from top to bottom: views, beliefs, tuning, and the judge."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from cppt_cli.neural.coprediction.views import read_views
 from cppt_cli.neural.training.loop import Line
 from cppt_cli.neural.training.processes import ALONE, Processes
 from cppt_cli.records.mention import Mention
+from cppt_cli.scoring.batching import Remembering
 from cppt_cli.scoring.model import Model, columns_of
 
 
@@ -29,32 +31,39 @@ def fitted(
     settings: Settings,
     monitor: Monitor,
     dev: Sequence[Mention] = (),
-    report: Callable[[Line], None] = lambda line: None,
+    report: Callable[[Line], None] | None = None,
     work: Path | None = None,
     processes: Processes = ALONE,
 ) -> Iterator[Model]:
-    """Inside the block, the model scores these mentions from their cached states."""
-    with untuned(mentions, settings, monitor, work) as start:
+    """Inside the block, the model scores these mentions from what the fit has computed."""
+    with untuned(mentions, settings, monitor, work) as start, ThreadPoolExecutor(1) as aside:
+        if settings.single_mask:
+            yield tune(start, monitor, dev, report, work, processes)
+            return
         # A tuned network soon memorises wrong labels, so the evidence is taken first.
-        beliefs = None if settings.single_mask else beliefs_of(start, monitor)
+        pending = aside.submit(_fit_of_beliefs(start))
+        if start.network.device.name == "cpu":
+            # Only a GPU leaves the cores free for this during the tuning.
+            with monitor.progress("Estimating the noise", None):
+                pending.result()
         model = tune(start, monitor, dev, report, work, processes)
-        if beliefs:
-            seen = model.all_outputs(beliefs.mentions, "Calibrating", monitor)
-            model.judge = build_judge(beliefs, seen.features)
+        beliefs = pending.result()
+        if not any(beliefs.channel.backed):
+            monitor.say("The file itself shows no clear noise, so edits need checked records.")
+        seen = model.all_outputs(beliefs.mentions, "Calibrating", monitor)
+        model.judge = build_judge(beliefs, seen.features)
+        model.network = Remembering(model.network, model.encoder.encode(beliefs.mentions), seen)
         yield model
 
 
-def beliefs_of(start: Untuned, monitor: Monitor) -> TypeBeliefs:
+def _fit_of_beliefs(start: Untuned) -> Callable[[], TypeBeliefs]:
+    """Reads the views now, and leaves the rest, which needs no network, for later."""
     hierarchy = Hierarchy.of([mention.labels for mention in start.mentions])
     most = most_mentions(len(hierarchy.types))
     chosen, mentions, _ = covering_sample(start.mentions, most, start.settings.seed)
     vectors, hints = read_views(start, chosen)
-    with monitor.progress("Estimating the noise", None):
-        hints = hints[:, columns_of(hierarchy.types, list(start.words))]
-        beliefs = fit_beliefs(mentions, hierarchy, principal_components(vectors), hints)
-    if not any(beliefs.channel.backed):
-        monitor.say("The file itself shows no clear noise, so edits need checked records.")
-    return beliefs
+    hints = hints[:, columns_of(hierarchy.types, list(start.words))]
+    return lambda: fit_beliefs(mentions, hierarchy, principal_components(vectors), hints)
 
 
 def assist(
@@ -66,7 +75,8 @@ def assist(
 
 
 def save(model: Model, target: Path) -> None:
-    assert isinstance(model.network, TorchNetwork)
+    network = model.network.network if isinstance(model.network, Remembering) else model.network
+    assert isinstance(network, TorchNetwork)
     with folder.writing(target, model.card) as draft:
         model.write_common(draft)
-        model.network.save(draft)
+        network.save(draft)

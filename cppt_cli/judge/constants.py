@@ -1,9 +1,9 @@
 """The judge's chosen constants. Limits on memory, tolerances and floors stand with their code."""
 
 # The belief
-VIEW_WEIGHTS = (1.0, 1.0, 0.7, 0.5, 1.3, 1.3, 0.7)
-"""In the prompt: the mention (middle and top), the masks, the sentence. Then the hypernym's mask,
-and without the name, its slot and the sentence."""
+VIEW_WEIGHTS = (1.0, 1.0, 1.3, 0.5, 1.3, 0.7)
+"""With the hypernym: the mention (middle and top), the mask, the sentence. Then without the name,
+its slot and the sentence."""
 HINT_FLOOR = 1e-3
 """Added to the probability of a type's words, which bounds what a hint can say against it."""
 COMPONENTS = 512

@@ -38,8 +38,8 @@ class Settings:
     """The floor that γ falls to."""
     eps: float | None = None
     """The margin that the paper's rule uses unless it is given one."""
-    context: int = 12
-    """Words kept on each side of the mention."""
+    context: int | None = None
+    """Words kept on each side of the mention; otherwise the two sides share a few tokens."""
     seed: int = 0
     device: str = "auto"
     cache: str | None = None

@@ -15,6 +15,11 @@ class Template:
     filler: int = 0
     """Stands where a soft token or an unreadable piece of text goes."""
     context: int = 0
+    """The most words on each side of a mention."""
+    budget: int = 0
+    """The most tokens on both sides together, if not 0."""
     masks: int = 0
     brief: bool = False
     """A student's prompt: the masks stand round the mention, and there is no question."""
+    negated: bool = True
+    """[NMASK]'s logit is negated: in a student, and in format 1, whose cards lack this field."""

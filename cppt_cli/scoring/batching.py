@@ -1,9 +1,10 @@
-"""What a network takes and gives, in batches without padding."""
+"""What a network takes and gives, in batches of one length."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ class Outputs(NamedTuple):
 
 
 Start = Callable[[Sequence[Prompt]], Callable[[], Outputs]]
-"""Starts the prompts on other threads, and gives a function that waits for their outputs."""
+"""Starts the prompts in the background, and gives a function that waits for their outputs."""
 
 
 class Network(ABC):
@@ -34,11 +35,39 @@ class Network(ABC):
             return start(prompts)()
 
 
-def equal_length_batches(prompts: Sequence[Prompt], tokens: int) -> list[list[int]]:
-    """Indexes, longest first. With no padding, no prompt can affect another."""
+class Remembering(Network):
+    """Runs only the prompts that are not among `known`, whose `outputs` it has."""
+
+    def __init__(self, network: Network, known: Sequence[Prompt], outputs: Outputs) -> None:
+        self.network, self._outputs = network, outputs
+        self._rows = {prompt.key: row for row, prompt in enumerate(known)}
+
+    @contextmanager
+    def running(self) -> Iterator[Start]:
+        def start(prompts: Sequence[Prompt]) -> Callable[[], Outputs]:
+            rows = np.array([self._rows.get(prompt.key, -1) for prompt in prompts])
+            outputs, new = Outputs(*(part[rows] for part in self._outputs)), rows < 0
+            pending = run([*compress(prompts, new)]) if new.any() else tuple
+
+            def finish() -> Outputs:
+                for part, found in zip(outputs, pending(), strict=False):
+                    part[new] = found
+                return outputs
+
+            return finish
+
+        with self.network.running() as run:
+            yield start
+
+
+def equal_length_batches(prompts: Sequence[Prompt], tokens: int, step: int = 1) -> list[list[int]]:
+    """Indexes, longest first, of prompts that are as long once rounded up to a `step`.
+
+    No prompt is padded for another's sake, so none can affect another.
+    """
     by_length = defaultdict(list)
     for index, prompt in enumerate(prompts):
-        by_length[len(prompt.ids)].append(index)
+        by_length[rounded_up(len(prompt.ids), step)].append(index)
     return [
         indexes[at : at + rows]
         for length, indexes in sorted(by_length.items(), reverse=True)
@@ -47,14 +76,21 @@ def equal_length_batches(prompts: Sequence[Prompt], tokens: int) -> list[list[in
     ]
 
 
-def stack(prompts: Sequence[Prompt], batch: Sequence[int]) -> tuple[NDArray[np.int64], ...]:
-    """Ids and roles, each [rows, length]. Shorter rows are filled with -1."""
-    shape = (len(batch), max(len(prompts[index].ids) for index in batch))
-    ids, roles = np.full(shape, -1, np.int64), np.full(shape, -1, np.int64)
-    for row, index in enumerate(batch):
-        length = len(prompts[index].ids)
-        ids[row, :length], roles[row, :length] = prompts[index]
-    return ids, roles
+def stack(
+    prompts: Sequence[Prompt], batch: Sequence[int], step: int = 1
+) -> list[NDArray[np.int64]]:
+    """Ids and roles, each [rows, length]. Rows are filled with -1 to a multiple of `step`."""
+    fields = list(zip(*(prompts[index] for index in batch), strict=True))
+    lengths = np.array([*map(len, fields[0])])
+    present = np.arange(rounded_up(lengths.max(), step)) < lengths[:, None]
+    stacked = [np.full(present.shape, -1, np.int64) for _ in fields]
+    for table, rows in zip(stacked, fields, strict=True):
+        table[present] = np.concatenate(rows)
+    return stacked
+
+
+def rounded_up(length: int, step: int) -> int:
+    return -(-length // step) * step
 
 
 def in_order(batches: Sequence[Sequence[int]], results: Iterable[Sequence[Floats]]) -> Outputs:

@@ -52,9 +52,11 @@ class Model:
         return self._stream(records, self._notes)
 
     def predict(self, records: Iterable[Record]) -> Iterator[tuple[Record, list[list[str]]]]:
-        return self._stream(
-            records, lambda _, found: predicted_types(found.logits, self.card.types)
-        )
+        return self._stream(records, lambda _, found: self.predicted(found))
+
+    def predicted(self, outputs: Outputs) -> list[list[str]]:
+        threshold = self.card.details.get("threshold", 0.5)
+        return predicted_types(outputs.logits, self.card.types, threshold)
 
     def _stream(
         self, records: Iterable[Record], finish: Callable[[Sequence[Mention], Outputs], list[Any]]
@@ -73,6 +75,8 @@ class Model:
         distinct = dict(zip(keys, prompts, strict=True))
         row = {key: index for index, key in enumerate(distinct)}
         rows, outputs = [row[key] for key in keys], start(list(distinct.values()))
+        if len(distinct) == len(prompts):
+            return outputs
         return lambda: Outputs(*(part[rows] for part in outputs()))
 
     def _notes(self, mentions: Sequence[Mention], outputs: Outputs) -> list[Note]:

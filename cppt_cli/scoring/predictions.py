@@ -4,11 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cppt_cli.judge.arrays import Floats
+from cppt_cli.judge.arrays import Floats, sigmoid
 
 
-def predicted_types(logits: Floats, types: Sequence[str]) -> list[list[str]]:
-    """[PMASK]'s types above one half, and always its top one. `logits` is [rows, masks, types]."""
-    positive = logits[:, 0]
-    chosen = (positive >= 0) | (np.arange(len(types)) == positive.argmax(1)[:, None])
+def predicted_types(
+    logits: Floats, types: Sequence[str], threshold: float = 0.5
+) -> list[list[str]]:
+    """The types whose mean chance by the masks passes the threshold, and always the top one.
+
+    `logits` is [rows, masks, types].
+    """
+    signs = np.array([[1], [-1]], np.float32)[: logits.shape[1]]
+    chance = sigmoid(logits * signs).mean(1)
+    chosen = (chance >= threshold) | (np.arange(len(types)) == chance.argmax(1)[:, None])
     return [[types[column] for column in np.flatnonzero(row).tolist()] for row in chosen]

@@ -32,7 +32,7 @@ class Prompt(NamedTuple):
 
     @property
     def key(self) -> bytes:
-        return self.ids.tobytes() + self.roles.astype(np.int32).tobytes()
+        return self.ids.tobytes() + self.roles.tobytes()
 
 
 class Pieces(NamedTuple):
@@ -50,9 +50,12 @@ class PromptEncoder:
         self._tokenizer.encode_special_tokens = True
         # A unigram vocabulary can still spell its own special tokens out of plain text.
         self._reserved = {template.mask, *template.opening, *template.closing}
-        self._belongs, self._rather, self._other, self._stop = self.tokenize(
+        self._belongs, rather, self._other, self._stop = self.tokenize(
             ["belongs to", "rather than", "and any other", "."]
         )
+        self._masks = [([template.mask], PMASK)]
+        if template.masks == 2:
+            self._masks += [(rather, TEXT), ([template.mask], NMASK)]
         fixed = len(self.co_prediction(Pieces([], [], [])).ids) + len(self._other)
         room = template.max_length - fixed
         if room < 4:
@@ -74,33 +77,36 @@ class PromptEncoder:
 
     def pieces(self, mentions: Sequence[Mention]) -> list[Pieces]:
         """Each mention with the context that fits round it."""
-        ids = self.tokenize([text for mention in mentions for text in self._texts(mention)])
-        side, unreadable = self._side_tokens, [self.template.filler]
-        return [
-            Pieces(
-                left[max(len(left) - side, 0) :],
-                name[: self._mention_tokens] or unreadable,
-                right[:side],
-            )
-            for left, name, right in zip(ids[::3], ids[1::3], ids[2::3], strict=True)
-        ]
+        texts = [text for mention in mentions for text in self._texts(mention)]
+        ids = self.tokenize(_natural("\n".join(texts)).split("\n")) if texts else []
+        return [*map(self._fitted, ids[::3], ids[1::3], ids[2::3])]
+
+    def _fitted(self, left: list[int], name: list[int], right: list[int]) -> Pieces:
+        """Each side has half of the budget, and what the other leaves."""
+        side = self._side_tokens
+        budget = self.template.budget or 2 * side
+        before = min(len(left), side, max(budget // 2, budget - len(right)))
+        return Pieces(
+            left[len(left) - before :],
+            name[: self._mention_tokens] or [self.template.filler],
+            right[: min(side, budget - before)],
+        )
 
     def _texts(self, mention: Mention) -> list[str]:
         words, sentence = self.template.context, mention.sentence
         reach = words * _CHARACTERS_PER_WORD
-        left = sentence[max(mention.start - reach, 0) : mention.start].split()[-words:]
+        left = sentence[max(mention.start - reach, 0) : mention.start].rsplit(None, words)[-words:]
         name = mention.text[: _MENTION_TOKENS * _CHARACTERS_PER_WORD].split()
-        right = sentence[mention.end : mention.end + reach].split()[:words]
-        return [_natural(" ".join(part)) for part in (left, name, right)]
+        right = sentence[mention.end : mention.end + reach].split(None, words)[:words]
+        return [" ".join(left), " ".join(name), " ".join(right)]
 
     def encode(self, mentions: Sequence[Mention]) -> list[Prompt]:
         prompt = self.brief if self.template.brief else self.co_prediction
-        return [prompt(pieces) for pieces in self.pieces(mentions)]
+        return [*map(prompt, self.pieces(mentions))]
 
     def co_prediction(self, pieces: Pieces) -> Prompt:
         """Equation 1: context [P] mention belongs to [PMASK] rather than [NMASK]."""
-        mask, filler = [self.template.mask], [self.template.filler]
-        negative = [(self._rather, TEXT), (mask, NMASK)] if self.template.masks == 2 else []
+        filler = [self.template.filler]
         return self._join(
             (pieces.left, TEXT),
             (pieces.mention, MENTION),
@@ -108,8 +114,7 @@ class PromptEncoder:
             (filler, FIRST_SOFT),
             (filler, SECOND_SOFT),
             (pieces.mention + self._belongs, TEXT),
-            (mask, PMASK),
-            *negative,
+            *self._masks,
             (self._stop, TEXT),
         )
 
@@ -125,8 +130,13 @@ class PromptEncoder:
 
     def hypernym(self, pieces: Pieces) -> Prompt:
         """ "... mention and any other [MASK] ...", which an untrained backbone can answer."""
-        before = pieces.left + pieces.mention + self._other
-        return self._join((before, TEXT), ([self.template.mask], PMASK), (pieces.right, TEXT))
+        return self._join(
+            (pieces.left, TEXT),
+            (pieces.mention, MENTION),
+            (self._other, TEXT),
+            ([self.template.mask], PMASK),
+            (pieces.right, TEXT),
+        )
 
     def nameless(self, pieces: Pieces) -> Prompt:
         """The context alone: it cannot repeat a mistake that is tied to the name."""

@@ -172,6 +172,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(work, tmp_path, monkeypa
     succeeded(cppt(*tune, "--out", tmp_path / "whole"))
     loss = AnswerObjective.loss
     with monkeypatch.context() as patch:
+        patch.setattr("cppt_cli.neural.training.loop._CHECKPOINT_SECONDS", 0)
         patch.setattr(AnswerObjective, "loss", lambda *args: loss(*args) if args[2] < 5 else 1 / 0)
         assert cppt(*tune, "--out", tmp_path / "parts").code == 3
     assert "Resuming" in succeeded(cppt(*tune, "--out", tmp_path / "parts")).err

@@ -8,6 +8,7 @@ import torch
 import transformers
 
 from cppt_cli.errors import InputError
+from cppt_cli.models.template import Template
 from cppt_cli.monitor import Silent
 from cppt_cli.neural.training.backbone import load_backbone
 from cppt_cli.neural.training.device import Device
@@ -31,7 +32,7 @@ def as_family(folder, family, **options):
 
 
 def load(folder, **options):
-    return load_backbone(str(folder), 4, 2, **options)[0]
+    return load_backbone(str(folder), Template(context=4, masks=2), **options)[0]
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,36 @@
 """The prompt, the loss and the network."""
 
+import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 import torch
-from conftest import FAST, make_backbone, succeeded
+from conftest import FAST, FILLER, make_backbone, succeeded
 from in_process import cppt, jsonl
 
 from cppt_cli.jobs.models import open_model
+from cppt_cli.jobs.recipe import fitted
 from cppt_cli.judge.hints import hint_words
+from cppt_cli.models.card import Card
 from cppt_cli.models.settings import Settings
+from cppt_cli.models.template import Template
 from cppt_cli.neural.coprediction.loss import co_prediction_loss, gamma_at
+from cppt_cli.neural.coprediction.model import CoPredictor
+from cppt_cli.neural.coprediction.network import TorchNetwork
 from cppt_cli.neural.coprediction.tune import tune
 from cppt_cli.neural.coprediction.untuned import untuned
 from cppt_cli.neural.coprediction.views import read_views
 from cppt_cli.neural.export.cpu_graph import tune_for_cpu
 from cppt_cli.neural.training.backbone import load_backbone
 from cppt_cli.records.mention import Mention
+from cppt_cli.records.scores import delta
 from cppt_cli.records.stream import parse_records
-from cppt_cli.scoring.prompt import FIRST_SOFT, MENTION, NMASK, PMASK
+from cppt_cli.scoring.batching import stack
+from cppt_cli.scoring.predictions import predicted_types
+from cppt_cli.scoring.prompt import FIRST_SOFT, MENTION, NMASK, PMASK, PromptEncoder
 from cppt_cli.scoring.runtime import OnnxNetwork
 from cppt_cli.terminal import Reporter
 
@@ -35,7 +45,7 @@ def mentions_of(records):
 
 @pytest.fixture(scope="module")
 def encoder(backbone):
-    return load_backbone(str(backbone), context=12, masks=2)[1]
+    return load_backbone(str(backbone), Template(context=12, masks=2))[1]
 
 
 def test_the_prompt_is_equation_1(encoder):
@@ -55,6 +65,54 @@ def test_odd_and_long_text_leaves_the_prompt_whole(encoder, name):
     assert (roles == MENTION).any()
 
 
+@pytest.mark.parametrize(
+    ("left", "right", "kept"), [(9, 9, (3, 3)), (1, 9, (1, 5)), (9, 0, (6, 0)), (2, 1, (2, 1))]
+)
+def test_the_sides_share_a_budget_of_tokens(encoder, left, right, kept):
+    limited = PromptEncoder(encoder.tokenizer_json, replace(encoder.template, budget=6))
+    [whole], [cut] = (
+        each.pieces([mention("we " * (left - 1) + "saw", "oslo", " ".join(FILLER[:right]))])
+        for each in (encoder, limited)
+    )
+    assert cut == (whole.left[-kept[0] :], whole.mention, whole.right[: kept[1]])
+
+
+@pytest.mark.parametrize(("negated", "sign"), [(False, 1), (True, -1)])
+def test_both_masks_read_one_verbalizer(backbone, encoder, negated, sign):
+    base, _ = load_backbone(str(backbone), encoder.template)
+    model = CoPredictor(base, 2, replace(encoder.template, negated=negated), frozen=0)
+    model.initialise(encoder, ["person", "place"], seed=0)
+    ids, roles = map(torch.from_numpy, stack(encoder.encode([mention("we saw", "oslo")]), [0]))
+    swapped = torch.where(roles >= PMASK, PMASK + NMASK - roles, roles)
+    assert torch.allclose(model(ids, roles)[0][:, 1], sign * model(ids, swapped)[0][:, 0])
+
+
+def test_a_fit_learns_masks_that_differ_and_a_threshold(model, scored):
+    card = Card.read(model)
+    assert not card.template.negated
+    assert 0.3 < card.details["threshold"] < 0.5
+    notes = (json.loads(line)["cppt"] for line in scored.splitlines())
+    scores = [score for note in notes for score in note["scores"].values()]
+    assert 0.03 < np.mean([delta(score) > 0.1 for score in scores]) < 0.5
+
+
+def test_a_prediction_takes_the_mean_of_the_masks():
+    chances = torch.tensor([[[0.9, 0.6, 0.2], [0.1, 0.8, 0.5]], [[0.1, 0.2, 0.1], [0.7, 0.9, 0.9]]])
+    logits = chances.logit().numpy()
+    assert predicted_types(logits, "abc") == [["a"], ["a"]]
+    assert predicted_types(logits, "abc", 0.38) == [["a", "b"], ["a"]]
+
+
+def test_a_fit_runs_only_the_mentions_that_it_has_not_seen(backbone, clean, monkeypatch):
+    settings = Settings(str(backbone), epochs=1, layers=1, device="cpu")
+    mentions, ran, run = mentions_of(clean[:90]), [], TorchNetwork._run
+    with fitted(mentions[::2] + mentions[:40], settings, Reporter(quiet=True)) as model:
+        expected = model.network.network(model.encoder.encode(mentions)).logits
+        monkeypatch.setattr(TorchNetwork, "_run", lambda *args: ran.extend(args[3]) or run(*args))
+        assert np.allclose(model.outputs(mentions).logits, expected, atol=0.05)
+    assert len(ran) == len(mentions[41::2])
+
+
 def test_the_loss_discounts_only_divergent_labels():
     # The first type is consistent; on the second, both masks say yes.
     logits, targets = torch.tensor([[[2.0, 1.0], [-2.0, 1.0]]]), torch.tensor([[1.0, 0.0]])
@@ -62,6 +120,8 @@ def test_the_loss_discounts_only_divergent_labels():
     divergent = math.log(1 + math.exp(1)) + math.log(1 + math.exp(-1))
     loss = co_prediction_loss(logits, targets, gamma=0.1)
     assert loss.item() == pytest.approx(consistent + 0.1 * divergent)
+    unsettled = logits[:, :, 1:], targets[:, 1:]
+    assert co_prediction_loss(*unsettled, gamma=0.1).item() == pytest.approx(divergent)
     assert [gamma_at(p, 0.2) for p in (0, 0.5, 1, 3)] == pytest.approx([1, 0.6, 0.2, 0.2])
 
 

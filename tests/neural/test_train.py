@@ -39,6 +39,7 @@ def test_the_loop_returns_to_the_peak_even_if_the_disk_is_full(tmp_path, monkeyp
         raise RuntimeError("Error while serializing: No space left on device (os error 28)")
 
     monkeypatch.setattr("cppt_cli.neural.training.loop.save_file", full)
+    monkeypatch.setattr("cppt_cli.neural.training.loop._CHECKPOINT_SECONDS", 0)
     weight, seen = torch.nn.Parameter(torch.zeros(1)), []
 
     class Objective:
@@ -73,6 +74,7 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(tmp_path, fit, noisy, mode
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
+        patch.setattr("cppt_cli.neural.training.loop._CHECKPOINT_SECONDS", 0)
         patch.setattr(train, "write_line", interrupt)
         assert cppt("train", "--out", out, *fit, stdin=jsonl(*noisy)).code == 130
     assert content(out) == earlier

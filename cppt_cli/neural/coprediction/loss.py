@@ -15,7 +15,10 @@ def co_prediction_loss(logits: Tensor, targets: Tensor, gamma: float) -> Tensor:
     loss = F.binary_cross_entropy_with_logits(logits[:, 0], targets, reduction="none")
     if logits.shape[1] == 2:
         loss += F.binary_cross_entropy_with_logits(logits[:, 1], 1 - targets, reduction="none")
-        loss = loss * torch.where(divergent(logits), gamma, 1.0)
+        apart = divergent(logits)
+        # Until the masks agree on more types than they dispute, divergence is no sign of noise.
+        settled = apart.sum() <= (~apart & (logits[:, 0] >= 0)).sum()
+        loss = loss * torch.where(apart & settled, gamma, 1.0)
     return loss.sum(1).mean()
 
 

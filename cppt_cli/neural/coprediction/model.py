@@ -1,7 +1,7 @@
 """The co-prediction model: a masked language model, a soft prompt and a soft verbalizer."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel
 
 from cppt_cli.errors import InputError
+from cppt_cli.models.template import Template
 from cppt_cli.neural.training.stack import Stack
 from cppt_cli.scoring.prompt import FIRST_SOFT, MENTION, NMASK, PMASK, PromptEncoder
 
@@ -25,9 +26,11 @@ class CoPredictor(nn.Module):
     masks then learn through `prompt_offsets`, which are added above those layers.
     """
 
-    def __init__(self, backbone: PreTrainedModel, types: int, masks: int, frozen: int) -> None:
+    def __init__(
+        self, backbone: PreTrainedModel, types: int, template: Template, frozen: int
+    ) -> None:
         super().__init__()
-        self.backbone, self.masks = backbone, masks
+        self.backbone, self.masks, self._negated = backbone, template.masks, template.negated
         self._stack = Stack.of(backbone)
         self.frozen = frozen if self._stack else 0
         self.tap = self.frozen or len(self.layers) * 2 // 3
@@ -37,7 +40,7 @@ class CoPredictor(nn.Module):
         self.prompt_embeddings = nn.Parameter(torch.zeros(slots, self.embeddings.embedding_dim))
         self.prompt_offsets = nn.Parameter(torch.zeros(slots, backbone.config.hidden_size))
         self.verbalizer = nn.Parameter(torch.zeros(types, self.decoder.in_features))
-        self.bias = nn.Parameter(torch.zeros(masks, types))
+        self.bias = nn.Parameter(torch.zeros(self.masks, types))
         self.dropout = nn.Dropout(0.0)
 
     @property
@@ -77,12 +80,16 @@ class CoPredictor(nn.Module):
             self.embeddings.requires_grad_(True)
 
     def forward(
-        self, ids: Tensor, roles: Tensor, states: Tensor | None = None, padded: bool = False
+        self,
+        ids: Tensor,
+        roles: Tensor,
+        states: Tensor | None = None,
+        attention: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Logits [rows, masks, types] (equations 2 and 3) and features [rows, 2 × width].
 
-        `ids` and `roles` are [rows, length], -1 where `padded`. `states` [rows, length, width]
-        are the frozen layers' output, if it is cached.
+        `ids` and `roles` are [rows, length], -1 in padding, which needs an `attention` mask.
+        `states` [rows, length, width] are the frozen layers' output, if it is cached.
         """
         embedded = self.embed(ids, roles)
         tapped = [embedded]
@@ -102,13 +109,12 @@ class CoPredictor(nn.Module):
                 stack.enter_context(self._stack.only_from(self.frozen))
             at = torch.stack([(roles == PMASK + m).int().argmax(1) for m in range(self.masks)], 1)
             inputs = embedded if self.frozen else self.dropout(embedded)
-            words = self.read_out(inputs, at, (roles >= 0) if padded else None)
+            words = self.read_out(inputs, at, attention)
         # The logits are computed in full precision: bf16 has steps of 0.06 at their size.
         with torch.autocast(ids.device.type, enabled=False):
             words = words.to(self.verbalizer.dtype)
             logits = words @ self.verbalizer.T + self.bias
-            if self.masks == 2:
-                # [NMASK] answers "rather than", so it starts out as the opposite of [PMASK].
+            if self._negated:
                 logits = torch.cat([logits[:, :1], -logits[:, 1:]], 1)
             mention = mean_where(tapped[-1].to(words.dtype), roles == MENTION)
         return logits, torch.cat([mention, words[:, 0]], 1)
@@ -152,6 +158,11 @@ class CoPredictor(nn.Module):
         ):
             self.backbone(inputs_embeds=self.embed(ids, roles), output_hidden_states=True)
         return outputs, reached[0][:, 0]
+
+    def lower_layers(self, share: float) -> AbstractContextManager[None]:
+        """Inside the block a pass ends at this share of the depth, where the backbone allows."""
+        stack = self._stack
+        return stack.only_from(0, round(len(self.layers) * share)) if stack else nullcontext()
 
     def frozen_states(self, ids: Tensor, roles: Tensor) -> Tensor:
         """The output of the frozen layers, [rows, length, width]."""

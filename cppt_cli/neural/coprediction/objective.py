@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from cppt_cli.judge.arrays import Floats
 from cppt_cli.metrics.typing import typing_scores
 from cppt_cli.models.settings import Settings
 from cppt_cli.neural.coprediction.loss import co_prediction_loss, divergent, gamma_at
@@ -40,9 +42,11 @@ class CoPrediction:
         train: Labelled,
         dev: Labelled,
         settings: Settings,
+        curve: bool,
     ) -> None:
+        """With `curve`, an evaluation also measures how often the masks diverge."""
         self._network, self._types, self._settings = network, types, settings
-        self._train, self._dev = train, dev
+        self._train, self._dev, self._curve = train, dev, curve
         self._column = {name: column for column, name in enumerate(types)}
         self._lengths = [len(prompt.ids) for prompt in train.prompts]
         order = np.random.default_rng(settings.seed).permutation(len(self._lengths))
@@ -55,12 +59,12 @@ class CoPrediction:
         self._start_at_base_rates()
 
     def _start_at_base_rates(self) -> None:
-        """Set each mask's bias so that the untrained model predicts each type's frequency."""
+        """Set each mask's bias so that the untrained model predicts its targets' frequency."""
         columns = [self._column[name] for labels in self._train.labels for name in labels]
         counts = np.bincount(columns, minlength=len(self._types))
         rates = torch.tensor((counts + 0.5) / (len(self._lengths) + 1))
         logits = torch.from_numpy(self._network(self._sample.prompts).logits)
-        logits[:, 1:] *= -1
+        rates = torch.stack([rates, 1 - rates])[: logits.shape[1]]
         low, high = torch.full(logits.shape[1:], -100.0), torch.full(logits.shape[1:], 100.0)
         for _ in range(16):
             middle = (low + high) / 2
@@ -79,20 +83,35 @@ class CoPrediction:
         return length_batches(self._lengths, self._batch_size, self._settings.seed, epoch)
 
     def loss(self, batch: list[int], step: int) -> Tensor:
-        model = self._network.model.train(self._settings.dropout > 0)
-        logits, _ = self._network.forward(model, self._train.prompts, batch)
+        self._network.model.train(self._settings.dropout > 0)
+        logits, _ = self._network.forward(self._train.prompts, batch)
         targets = self._targets([self._train.labels[index] for index in batch])
-        return co_prediction_loss(logits.float(), targets.to(logits.device), self._gamma(step))
+        return co_prediction_loss(logits, self._network.device.send(targets), self._gamma(step))
+
+    def threshold(self) -> float:
+        """The one for predicting with the weights as they are now."""
+        return self._threshold(self._dev_logits())
+
+    def _threshold(self, logits: Sequence[Floats]) -> float:
+        """A type adds to the F1 if its chance is over half of that F1 (Lipton et al. 2014)."""
+        return round(typing_scores(self._dev.labels, self._predicted(logits))["macro_f1"] / 2, 3)
+
+    def _dev_logits(self) -> list[Floats]:
+        prompts, size = self._dev.prompts, window_limit(len(self._types))
+        starts = range(0, len(prompts), size)
+        return [self._network(prompts[at : at + size]).logits for at in starts]
+
+    def _predicted(self, logits: Sequence[Floats], threshold: float = 0.5) -> list[list[str]]:
+        return [row for part in logits for row in predicted_types(part, self._types, threshold)]
 
     def evaluate(self, step: int) -> tuple[float, float, Line]:
-        predicted, loss, size = [], 0.0, window_limit(len(self._types))
-        for at in range(0, len(self._dev.prompts), size):
-            logits = self._network(self._dev.prompts[at : at + size]).logits
-            predicted += predicted_types(logits, self._types)
-            targets = self._targets(self._dev.labels[at : at + size])
-            loss += co_prediction_loss(torch.from_numpy(logits), targets, 1.0).item() * len(logits)
+        logits, labels, loss = self._dev_logits(), iter(self._dev.labels), 0.0
+        for part in logits:
+            targets = self._targets([*islice(labels, len(part))])
+            loss += co_prediction_loss(torch.from_numpy(part), targets, 1.0).item() * len(part)
+        predicted = self._predicted(logits, self._threshold(logits))
         line: Line = {**typing_scores(self._dev.labels, predicted), "loss": loss / len(predicted)}
-        if self._network.model.masks == 2:
+        if self._curve and self._network.model.masks == 2:
             seen = torch.from_numpy(self._network(self._sample.prompts).logits)
             line["gamma"] = self._gamma(step)
             line["divergent"] = divergent(seen).any(1).float().mean().item()
@@ -106,7 +125,7 @@ class CoPrediction:
         return gamma_at(step / self._gamma_steps, self._settings.gamma)
 
     def _targets(self, labels: Sequence[Sequence[str]]) -> Tensor:
-        targets = torch.zeros(len(labels), len(self._types))
+        targets = np.zeros((len(labels), len(self._types)), np.float32)
         for row, names in zip(targets, labels, strict=True):
             row[[self._column[name] for name in names if name in self._column]] = 1
-        return targets
+        return torch.from_numpy(targets)

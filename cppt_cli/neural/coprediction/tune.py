@@ -24,7 +24,7 @@ def tune(
     start: Untuned,
     monitor: Monitor,
     dev: Sequence[Mention] = (),
-    report: Callable[[Line], None] = lambda line: None,
+    report: Callable[[Line], None] | None = None,
     work: Path | None = None,
     processes: Processes = ALONE,
 ) -> Model:
@@ -50,13 +50,13 @@ def tune(
     if model.frozen:
         start.states.add(start.prompts)
         start.states.add(check.prompts)
-    network.prepare_to_learn()
-    objective = CoPrediction(network, types, train, check, settings)
+    objective = CoPrediction(network, types, train, check, settings, curve=bool(report))
     assert settings.epochs
     schedule = Schedule(settings.epochs, settings.weight_decay, settings.clip, settings.seed)
     checkpoint = work / f"{identity}.safetensors" if work else None
     loop = Loop(objective.parameter_groups(), schedule, device, checkpoint, processes)
-    loop.run(objective, monitor, report)
+    with network.learning():
+        loop.run(objective, monitor, report or (lambda line: None))
     device.narrow(model.requires_grad_(False))
     card = Card(
         id=identity,
@@ -65,6 +65,7 @@ def tune(
         frozen=model.frozen,
         backbone=describe_backbone(model.backbone),
         settings=settings.recorded(),
+        details={"threshold": objective.threshold()},
     )
     return Model(card, start.encoder, network, None)
 

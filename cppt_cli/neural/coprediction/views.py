@@ -1,6 +1,7 @@
 """What the untuned backbone makes of each mention. No label has spoiled any of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ from cppt_cli.judge.constants import HINT_FLOOR, VIEW_WEIGHTS
 from cppt_cli.judge.hints import hint_words
 from cppt_cli.neural.coprediction.model import CoPredictor, mean_where
 from cppt_cli.neural.coprediction.untuned import Untuned, pieces_of
-from cppt_cli.neural.training.cache import Cached
-from cppt_cli.scoring.prompt import MENTION, PMASK, Prompt
+from cppt_cli.scoring.prompt import MENTION, PMASK, PromptEncoder
 
 _CHUNK = 512
-_PROMPT_VECTORS = 4
+_MIDDLE = 2 / 3
+"""Of the depth. The layers above it turn from the context to the word that is missing."""
 
 
 class Views(NamedTuple):
@@ -28,60 +29,41 @@ class Views(NamedTuple):
 
 
 def read_views(start: Untuned, chosen: Sequence[int]) -> Views:
-    """Three readings of the chosen mentions. The first also caches what tuning needs."""
-    model, encoder = start.network.model, start.encoder
-    width = model.backbone.config.hidden_size
-    prompted = _read_prompts(start, [start.prompts[index] for index in chosen])
+    """Two readings of the chosen mentions, with more context than the tuning can afford."""
+    model, template = start.network.model, start.encoder.template
+    width, head = model.backbone.config.hidden_size, model.decoder.in_features
+    encoder = PromptEncoder(start.encoder.tokenizer_json, replace(template, budget=0))
     pieces = pieces_of([start.mentions[index] for index in chosen], encoder)
-    size = width + model.decoder.in_features
     asked = start.cache.compute(
-        "Asking for types", [*map(encoder.hypernym, pieces)], lambda _: size, _hypernym
+        "Asking for types", [*map(encoder.hypernym, pieces)], lambda _: head + 4 * width, _hypernym
     )
     nameless = start.cache.compute(
         "Reading contexts", [*map(encoder.nameless, pieces)], lambda _: 2 * width, _nameless
     )
     vectors = torch.empty(len(chosen), len(VIEW_WEIGHTS) * width)
-    answers = torch.empty(len(chosen), model.decoder.in_features)
+    answers = torch.empty(len(chosen), head)
     for index in range(len(chosen)):
-        slot, answers[index] = asked[index].tensor_split([width])
-        own = prompted[index][: _PROMPT_VECTORS * width]
-        vectors[index] = torch.cat([own, slot, nameless[index]])
+        answers[index], named = asked[index].tensor_split([head])
+        vectors[index] = torch.cat([named, nameless[index]])
     return Views(vectors.view(len(chosen), -1, width).numpy(), _hints(start, answers))
 
 
-def _read_prompts(start: Untuned, prompts: Sequence[Prompt]) -> Cached:
-    model = start.network.model
-    width, keep = model.backbone.config.hidden_size, model.frozen and start.states.has_room(prompts)
-
-    def read(model: CoPredictor, ids: Tensor, roles: Tensor) -> Tensor:
-        hidden, _ = model.hidden_states(ids, roles)
-        top = hidden[-1].float()
-        vectors = [
-            mean_where(_at_depth(hidden, 2 / 3), roles == MENTION),
-            mean_where(top, roles == MENTION),
-            mean_where(top, roles >= PMASK),
-            top.mean(1),
-        ]
-        states = [hidden[model.frozen].float().flatten(1)] if keep else []
-        return torch.cat(vectors + states, 1)
-
-    cached = start.cache.compute(
-        "Reading", prompts, lambda length: (_PROMPT_VECTORS + keep * length) * width, read
-    )
-    if keep:
-        start.states.adopt(prompts, cached)
-    return cached
-
-
 def _hypernym(model: CoPredictor, ids: Tensor, roles: Tensor) -> Tensor:
-    hidden, word = model.hidden_states(ids, roles)
-    return torch.cat([mean_where(hidden[-1].float(), roles == PMASK), word.float()], 1)
+    hidden, answer = model.hidden_states(ids, roles)
+    top = hidden[-1].float()
+    vectors = [
+        mean_where(hidden[round((len(hidden) - 1) * _MIDDLE)].float(), roles == MENTION),
+        mean_where(top, roles == MENTION),
+        mean_where(top, roles == PMASK),
+        top.mean(1),
+    ]
+    return torch.cat([answer.float(), *vectors], 1)
 
 
 def _nameless(model: CoPredictor, ids: Tensor, roles: Tensor) -> Tensor:
-    hidden, _ = model.hidden_states(ids, roles)
-    slot = mean_where(_at_depth(hidden, 5 / 6), roles == PMASK)
-    return torch.cat([slot, _at_depth(hidden, 2 / 3).mean(1)], 1)
+    with model.lower_layers(_MIDDLE):
+        middle = model.hidden_states(ids, roles)[0][-1].float()
+    return torch.cat([mean_where(middle, roles == PMASK), middle.mean(1)], 1)
 
 
 @torch.inference_mode()
@@ -101,7 +83,3 @@ def _hints(start: Untuned, answers: Tensor) -> Floats:
         logits = F.linear(chunk.to(weight.device), weight, bias if bias is None else bias.float())
         into.index_add_(1, owners, logits.softmax(1).cpu()[:, ids])
     return hints.log().numpy()
-
-
-def _at_depth(hidden: Sequence[Tensor], share: float) -> Tensor:
-    return hidden[round((len(hidden) - 1) * share)].float()

@@ -56,16 +56,11 @@ def distill(
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         context = min(card.template.context, _CONTEXT)
-        base, encoder = load_backbone(
-            backbone,
-            context,
-            card.template.masks,
-            trained_head=False,
-            texts=(mention.sentence for mention in mentions),
-        )
+        framing = replace(card.template, context=context, brief=True, negated=True)
+        texts = (mention.sentence for mention in mentions)
+        base, encoder = load_backbone(backbone, framing, trained_head=False, texts=texts)
         keep_lowest_layers(base, _MOST_LAYERS)
-        encoder.template = replace(encoder.template, brief=True)
-        model = CoPredictor(base, len(card.types), card.template.masks, frozen=0)
+        model = CoPredictor(base, len(card.types), framing, frozen=0)
         taught = teacher.all_outputs(mentions, "Asking the teacher", monitor)
         model.initialise(encoder, [""] * len(card.types), seed)
         network = TorchNetwork(model.to(device.name), device, batch_invariant=False)
@@ -73,10 +68,9 @@ def distill(
     release_memory()
     epochs = min(max(round(_EXAMPLES / len(mentions)), 1), _MOST_EPOCHS)
     schedule = Schedule(epochs, weight_decay=0.01, clip=1.0, seed=seed, warmup=0.05)
-    network.prepare_to_learn()
-    Loop(objective.parameter_groups(), schedule, device, None).run(
-        objective, monitor, lambda line: None
-    )
+    groups = objective.parameter_groups()
+    with network.learning():
+        Loop(groups, schedule, device, None).run(objective, monitor, lambda line: None)
 
     digest = blake2b(card.id.encode(), digest_size=8)
     digest.update(model.verbalizer.detach().cpu().numpy().tobytes())
@@ -136,7 +130,7 @@ class _Imitation:
         return [[self._train[at] for at in batch] for batch in batches]
 
     def loss(self, batch: list[int], step: int) -> Tensor:
-        logits, features = self._network.forward(self._network.model, self._prompts, batch)
+        logits, features = self._network.forward(self._prompts, batch)
         scores = self._logits[batch].sigmoid().to(logits.device)
         vectors = ((self._features[batch] - self._mean) / self._scale).to(logits.device)
         masks = F.binary_cross_entropy_with_logits(logits, scores, reduction="sum")

@@ -1,91 +1,24 @@
-"""int8 matrix products whose scales are fixed, or belong to one token.
-
-onnxruntime's dynamic quantisation takes one scale from the whole batch, which makes a record's
-scores depend on its neighbours and lets one outlier cost every token its precision.
-"""
+"""An ONNX graph in int8, as far as its parity with torch allows."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from cppt_cli.judge.arrays import Array
-from cppt_cli.neural.export import calibration
-from cppt_cli.neural.export.calibration import Rounding
 from cppt_cli.neural.export.cpu_graph import masks_gathered_at, tune_for_cpu
+from cppt_cli.neural.int8 import calibration
+from cppt_cli.neural.int8.calibration import Rounding
+from cppt_cli.neural.int8.products import CONTRIB, LEVELS, UNSATURATED_LEVELS, Rewriter
 from cppt_cli.scoring.runtime import Inputs, may_saturate
 
-_CONTRIB = "com.microsoft"
 # Smaller products cost too little to be worth any precision.
 _FEWEST_WEIGHTS = 1024
 _LARGE_TABLE = 1_000_000
-_LEVELS, _UNSATURATED_LEVELS = 127, 64
-"""Weights within ±64 run on the quick kernel even where the CPU lacks VNNI."""
 _CAUTIOUS_SHARES = (0.85, 0.65, 0.4)
-
-
-class _Rewriter:
-    def __init__(self, plans: Mapping[str, Rounding], levels: int) -> None:
-        self._plans, self._levels = plans, levels
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
-        self._quantized: dict[str, tuple[str, str, str, str | None]] = {}
-        self._last_axis, self._tiny = self._constant([-1]), self._constant(np.float32(1e-12))
-
-    def product(self, source: str, weights: Array, bias: Array | None, output: str) -> None:
-        plan = self._plans[source]
-        if plan.factors is not None:
-            weights = weights / plan.factors[:, None]
-        scales = calibration.steps(weights, 0, self._levels)[0]
-        columns = (weights / scales).round().astype(np.int8)
-        rows, step, zero, peak = self._rows(source)
-        inputs = [rows, self._constant(columns), step, self._constant(scales), zero]
-        # Without a zero point for the weights, onnxruntime 1.24 to 1.29 abort on older CPUs.
-        inputs.append(self._constant(np.int8(0)))
-        if bias is not None:
-            # On an average token, the bias makes up for the rounding of the weights.
-            inputs.append(self._constant(bias + plan.mean @ (weights - columns * scales)))
-        product = self._add("MatMulIntegerToFloat", *inputs, domain=_CONTRIB)
-        operator, operands = ("Mul", [product, peak]) if peak else ("Identity", [product])
-        self.nodes.append(helper.make_node(operator, operands, [output]))
-
-    def lookup(self, table: Array, indexes: str, output: str) -> None:
-        """Embeddings are most of a file, whose size sets the time that a run takes to start."""
-        steps = calibration.steps(table, 1)
-        rows = self._add("Gather", self._constant((table / steps).round().astype(np.int8)), indexes)
-        rows = self._add("Cast", rows, to=onnx.TensorProto.FLOAT)
-        scales = self._add("Gather", self._constant(steps), indexes)
-        self.nodes.append(helper.make_node("Mul", [rows, scales], [output]))
-
-    def _rows(self, name: str) -> tuple[str, str, str, str | None]:
-        """The tensor in uint8, its step and zero, and any row peaks. Its products share them."""
-        if name not in self._quantized:
-            values, plan, peak = name, self._plans[name], None
-            if plan.factors is not None:
-                values = self._add("Mul", name, self._constant(plan.factors))
-            if plan.step is None:
-                peak = self._add("ReduceMax", self._add("Abs", values), self._last_axis)
-                peak = self._add("Add", peak, self._tiny)
-                values = self._add("Div", values, peak)
-            step = self._constant(np.float32(plan.step or 1 / 127))
-            zero = self._constant(np.uint8(plan.zero))
-            rows = self._add("QuantizeLinear", values, step, zero)
-            self._quantized[name] = rows, step, zero, peak
-        return self._quantized[name]
-
-    def _add(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"int8_value_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def _constant(self, value: Any) -> str:
-        name = f"int8_constant_{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
-        return name
 
 
 class Candidate(NamedTuple):
@@ -125,7 +58,7 @@ def quantized(
     fixed = {name: calibration.fixed_rounding(seen[name]) for name in everywhere}
     if may_saturate():
         for steps in (plans | fixed, plans):
-            graph = _rewritten(model, products, steps, _UNSATURATED_LEVELS)
+            graph = _rewritten(model, products, steps, UNSATURATED_LEVELS)
             yield Candidate(graph, 1.0, fixed_steps=steps is not plans)
     yield Candidate(_rewritten(model, products, plans | fixed), 1.0, fixed_steps=True)
     yield Candidate(_rewritten(model, products, plans), 1.0)
@@ -153,9 +86,9 @@ def _rewritten(
     original: onnx.ModelProto,
     products: Collection[int],
     plans: Mapping[str, Rounding],
-    levels: int = _LEVELS,
+    levels: int = LEVELS,
 ) -> onnx.ModelProto:
-    graph, rewriter = original.graph, _Rewriter(plans, levels)
+    graph, rewriter = original.graph, Rewriter(plans, levels)
     constants = {tensor.name: tensor for tensor in graph.initializer}
     vectors = {tensor.name for tensor in graph.initializer if len(tensor.dims) == 1}
     readers = Counter(name for node in graph.node for name in node.input)
@@ -191,6 +124,6 @@ def _rewritten(
         ir_version=original.ir_version,
     )
     tune_for_cpu(model)
-    if _CONTRIB not in {entry.domain for entry in model.opset_import}:
-        model.opset_import.append(helper.make_opsetid(_CONTRIB, 1))
+    if CONTRIB not in {entry.domain for entry in model.opset_import}:
+        model.opset_import.append(helper.make_opsetid(CONTRIB, 1))
     return model

@@ -1,6 +1,7 @@
 """Loading a Hugging Face masked language model, and building one from a saved configuration."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from hashlib import blake2b
 from typing import Any
 
@@ -17,11 +18,11 @@ _LONGEST_INPUT = 510
 
 
 def load_backbone(
-    name: str, context: int, masks: int, trained_head: bool = True, texts: Iterable[str] = ()
+    name: str, framing: Template, trained_head: bool = True, texts: Iterable[str] = ()
 ) -> tuple[PreTrainedModel, PromptEncoder]:
-    """Without `trained_head` any encoder will do, and a head that it lacks starts at random.
+    """`framing` is completed with the backbone's tokens. It must be able to read `texts`.
 
-    It must be able to read `texts`.
+    Without `trained_head` any encoder will do, and a head that it lacks starts at random.
     """
     remedy = "Check the name and the network, or give a local folder."
     with loading(name, "the backbone", remedy) as options:
@@ -48,15 +49,14 @@ def load_backbone(
     check_architecture(name, model.eval(), frame)
     at = frame.index(tokenizer.mask_token_id)
     positions = getattr(model.config, "max_position_embeddings", _LONGEST_INPUT + 2)
-    template = Template(
+    template = replace(
+        framing,
         opening=frame[:at],
         closing=frame[at + 1 :],
         mask=tokenizer.mask_token_id,
         filler=next(i for i in (tokenizer.unk_token_id, tokenizer.pad_token_id) if i is not None),
         # RoBERTa spends two of its positions on padding.
         max_length=min(positions - 2, _LONGEST_INPUT),
-        context=context,
-        masks=masks,
     )
     return model, PromptEncoder(tokenizer.backend_tokenizer.to_str(), template)
 

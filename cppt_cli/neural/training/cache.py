@@ -120,26 +120,21 @@ class FrozenStates:
         self._cache, self._lower, self._width = cache, lower, width
         self._found: dict[bytes, tuple[Cached, int]] = {}
 
-    def has_room(self, texts: Sequence[Encoded]) -> bool:
-        return self._cache.has_room(sum(len(text.ids) for text in texts) * self._width)
-
     def add(self, texts: Sequence[Encoded]) -> None:
         """Computes what is missing, unless the disk lacks the room."""
-        new = list({key: text for text in texts if (key := _key(text)) not in self._found}.values())
-        if new and self.has_room(new):
-            cached = self._cache.compute("Encoding", new, lambda n: n * self._width, self._lower)
-            self.adopt(new, cached)
-
-    def adopt(self, texts: Sequence[Encoded], cached: Cached) -> None:
-        """Takes the states from the end of each vector that another pass has cached."""
-        self._found |= {_key(text): (cached, index) for index, text in enumerate(texts)}
+        new = {key: text for text in texts if (key := _key(text)) not in self._found}
+        if new and self._cache.has_room(sum(len(text.ids) for text in new.values()) * self._width):
+            cached = self._cache.compute(
+                "Encoding", list(new.values()), lambda length: length * self._width, self._lower
+            )
+            self._found |= {key: (cached, index) for index, key in enumerate(new)}
 
     def get(self, text: Encoded) -> Tensor | None:
         """[length, width]."""
         if (found := self._found.get(_key(text))) is None:
             return None
         cached, index = found
-        return cached[index][-len(text.ids) * self._width :].view(-1, self._width)
+        return cached[index].view(-1, self._width)
 
 
 def each_batch(

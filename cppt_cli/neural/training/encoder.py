@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
 from cppt_cli.errors import InputError
+from cppt_cli.models.template import Template
 from cppt_cli.monitor import Monitor
 from cppt_cli.neural.training.backbone import describe_backbone, load_backbone, weights_digest
 from cppt_cli.neural.training.cache import Cache, FrozenStates, Tokens, each_batch
@@ -24,7 +25,7 @@ Lookup = Callable[[Sequence[Sequence[int]]], list[Tensor]]
 
 def load_encoder(name: str, texts: Iterable[str] = ()) -> tuple[PreTrainedModel, Cutter]:
     """A backbone for reading whole texts. It needs no head, but must be able to read `texts`."""
-    backbone, prompts = load_backbone(name, context=1, masks=1, trained_head=False, texts=texts)
+    backbone, prompts = load_backbone(name, Template(masks=1), trained_head=False, texts=texts)
     frame = prompts.template
     length = min(frame.max_length, LONGEST_WINDOW)
     return backbone, Cutter(prompts.tokenizer_json, frame.opening, frame.closing, length)

@@ -108,7 +108,7 @@ class Loop:
                 if self._step % interval == 0 or self._step == steps:
                     line = {"step": self._step, "epoch": round(self._step / per_epoch, 3)}
                     line |= self._evaluate(objective)
-                if self._file and (line or time.monotonic() - saved_at > _CHECKPOINT_SECONDS):
+                if self._file and time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
                     self._save(self._file, monitor)
                     saved_at = time.monotonic()
                 if line:

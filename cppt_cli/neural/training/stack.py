@@ -48,9 +48,9 @@ class Stack:
         return reached[0]
 
     @contextmanager
-    def only_from(self, first: int) -> Iterator[None]:
+    def only_from(self, first: int, end: int | None = None) -> Iterator[None]:
         """The backbone's own pass still builds the masks and positions that its layers expect."""
-        parts: dict[str, Any] = {self.name: self.layers[first:]}
+        parts: dict[str, Any] = {self.name: self.layers[first:end]}
         if first and hasattr(self.holder, "conv"):
             # DeBERTa-v2 adds a convolution to whichever layer comes first in the list.
             parts["conv"] = None

@@ -28,13 +28,13 @@ def workers(
     model: nn.Module, device: Device
 ) -> Iterator[Callable[[Work, Sequence[Batch]], Iterator[Any]]]:
     """Yields a function that starts `work` on every batch, and iterates over the results."""
-    ready, own = _replica(model).eval().requires_grad_(False), threading.local()
+    ready, own = replica(model).eval().requires_grad_(False), threading.local()
     device.narrow(ready)
     card = torch.cuda.current_device() if device.name == "cuda" else -1
 
     def prepare() -> None:
         # A forward pass sets hooks, so threads cannot share a model.
-        own.model = _replica(ready)
+        own.model = replica(ready)
         # Without a first query, torch would later reset this thread to the shared count.
         torch.get_num_threads()
         torch.set_num_threads(1)
@@ -55,6 +55,6 @@ def workers(
         torch.set_num_threads(cores)
 
 
-def _replica(model: nn.Module) -> nn.Module:
+def replica(model: nn.Module) -> nn.Module:
     """New modules and parameters on the same memory."""
     return deepcopy(model, {id(p): nn.Parameter(p.data, False) for p in model.parameters()})

@@ -1,0 +1,1 @@
+"""Matrix products in 8 bits, for exported graphs and for the layers that a fit only reads."""
