@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from cppt_cli.errors import InputError
+from cppt_cli.errors import ExportRefused, InputError
 from cppt_cli.jobs import span_fit
 from cppt_cli.jobs.quickest import check_edits, check_teacher_f1, closeness, quickest
 from cppt_cli.models import folder
@@ -53,7 +53,8 @@ def fit_to_score(
     def into_student(source: Path, out: Path) -> str:
         how = settings.student, settings.device, monitor
         figures = export_student(source, out, "int8", sentences, *how)
-        return closeness(figures["differing_edits"], figures["edits"])
+        helped = "with its teacher on close calls, " * figures["asks_teacher"]
+        return helped + closeness(figures["differing_edits"], figures["edits"])
 
     # The model is in memory before the long stream starts, so even a kill then leaves no file.
     with TemporaryDirectory(prefix="cppt-", ignore_cleanup_errors=True) as work:
@@ -64,7 +65,7 @@ def fit_to_score(
         best = quickest(fitted, in_int8, distil, settings.student, monitor)
         release_memory()
         if best == fitted:
-            return storage.load(fitted, lambda card: saved_encoder(fitted, card, device))
+            return storage.load(fitted, lambda card: saved_encoder(fitted, card, device), "cpu")
         return span_fit.open_model(best, "cpu")
 
 
@@ -94,7 +95,10 @@ def export_student(
     device: str,
     monitor: Monitor,
 ) -> dict[str, Any]:
-    """It appears at `out` only if, once exported, it marks and edits new text as its teacher."""
+    """It appears at `out` only if, once exported, it marks and edits new text as its teacher.
+
+    One that does so only with its teacher's help keeps the teacher's graph beside its own.
+    """
     card = folder.read_card(source)
     # With the seed of the fit, the sample starts with sentences whose vectors the folder has.
     taken = sample(sentences, MOST_FOR_STUDENT, 0, card.settings["seed"]).sentences
@@ -112,7 +116,8 @@ def export_student(
     held_out = runs_of(taken[::-1], round(words * _HELD_OUT))[0][: len(taken) // 2]
     source = folder.fastest(source, device)
     teacher = span_fit.open_model(source, device if card.runtime == "torch" else "auto")
-    informed, learnt = _having_read(teacher, taken, monitor), taken[: -len(held_out)]
+    store, learnt = Store.of(taken, teacher.reader.vectors(taken, monitor)), taken[: -len(held_out)]
+    informed = replace(teacher, reader=replace(teacher.reader, store=store))
     student, network = distill(
         informed, source, learnt, held_out, backbone, Device.choose(device), monitor
     )
@@ -122,24 +127,25 @@ def export_student(
     with TemporaryDirectory(prefix="cppt-", ignore_cleanup_errors=True) as work:
         with monitor.progress("Exporting", None):
             figures = writer.export(student, network, Path(work), precision, compared)
-        with monitor.progress("Comparing the student's edits with its teacher's", None):
-            figures |= compare(informed, span_fit.open_model(Path(work), "cpu"), held_out)
-        folder.copy(Path(work), out)
+        student = span_fit.open_model(Path(work), "cpu")
+    with monitor.progress("Comparing the student's edits with its teacher's", None):
+        try:
+            figures |= compare(informed, student, held_out)
+        except ExportRefused:
+            if teacher.card.runtime != precision or "student" in teacher.card.settings:
+                raise
+            student = storage.with_teacher(student, teacher.reader)
+            figures |= compare(informed, student, held_out)
+    span_fit.save(student, out)
+    figures["asks_teacher"] = student.teacher is not None
     return figures | {"checked_on": "held-out", "distilled_from": len(learnt)}
-
-
-def _having_read(
-    model: SpanModel, sentences: Sequence[Sentence], monitor: Monitor | None = None
-) -> SpanModel:
-    store = Store.of(sentences, model.reader.vectors(sentences, monitor))
-    return replace(model, reader=replace(model.reader, store=store))
 
 
 def compare(
     teacher: SpanModel, student: SpanModel, sentences: Sequence[Sentence]
 ) -> dict[str, Any]:
     """Refuses a student that marks other spans, or makes other edits."""
-    student = _having_read(replace(student, reader=replace(student.reader, store=None)), sentences)
+    student = replace(student, reader=replace(student.reader, store=None))
     marked = [
         replace(one, spans=tuple(span for span, _ in found))
         for one, found in zip(sentences, teacher.predict(sentences), strict=True)

@@ -167,7 +167,7 @@ def open_model(source: Path, device: str) -> SpanModel:
         kind = _SavedTorchEncoder if card.runtime == "torch" else OnnxEncoder
         return kind(source, card, device)
 
-    return storage.load(source, encoder_of)
+    return storage.load(source, encoder_of, device)
 
 
 class _SavedTorchEncoder:

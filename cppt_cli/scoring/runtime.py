@@ -15,7 +15,7 @@ from safetensors.numpy import load_file, save_file
 
 from cppt_cli.cores import usable_cores
 from cppt_cli.errors import CpptError, InputError
-from cppt_cli.models.folder import REFERENCE
+from cppt_cli.models.folder import ONNX_GRAPH, REFERENCE
 from cppt_cli.scoring.batching import Network, Outputs, Start, equal_length_batches, in_order, stack
 from cppt_cli.scoring.prompt import Prompt
 
@@ -43,6 +43,7 @@ class OnnxGraph:
         import onnxruntime
 
         self._file = file
+        self._reference = file.with_name(file.name.removesuffix(ONNX_GRAPH) + REFERENCE)
         self._provider = _provider(device, precision, onnxruntime.get_available_providers())
         self.batch_tokens = _BATCH_TOKENS[self._provider]
         try:
@@ -60,7 +61,7 @@ class OnnxGraph:
             raise _cuda_failed(str(error)) from None
         if self._provider not in self._session.get_providers():
             raise _cuda_failed("its libraries did not load")
-        if file.with_name(REFERENCE).exists():
+        if self._reference.exists():
             self._check_reference()
 
     def run(self, inputs: Inputs) -> Results:
@@ -81,10 +82,10 @@ class OnnxGraph:
         tensors: dict[str, Any] = {f"input.{name}": ids for name, ids in inputs.items()}
         tensors |= {f"output.{at}": output for at, output in enumerate(found)}
         tensors["tolerance"] = np.array([2 * _gap(exact, found) + _HARMLESS_GAP], np.float32)
-        save_file(tensors, self._file.with_name(REFERENCE))
+        save_file(tensors, self._reference)
 
     def _check_reference(self) -> None:
-        saved = load_file(self._file.with_name(REFERENCE))
+        saved = load_file(self._reference)
         found = self.run(
             {one.name: saved[f"input.{one.name}"] for one in self._session.get_inputs()}
         )

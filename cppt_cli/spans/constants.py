@@ -65,6 +65,8 @@ LEAST_UNAIDED, WARINESS = 0.6, 2
 of missing over spurious spans: heads that learn from omissions doubt right spans too."""
 LEAST_REPLACEMENT = 0.45
 """A wrong span is removed if its replacement is less likely than this."""
+CLOSE_CALL = (-0.05, 0.1)
+"""Round the confidence that an edit needs: where a student leaves the sentence to its teacher."""
 RATE_SCALE = 50
 UNAIDED_WEIGHTS = (
     (4.07, 1.27, -0.27, 0.23, 0.26, -0.15, -0.20, -0.01, 0.00, -3.19, -0.45, 0.04),

@@ -1,7 +1,7 @@
 """A fitted span model: it assesses labelled sentences, and marks spans in plain ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class SpanModel:
     backed: bool
     """Whether the file's evidence, or the checks, support making edits at all."""
     taught: Taught | None = None
+    teacher: Reader | None = None
+    """Reads again, for a student, each sentence with an edit that is a close call."""
 
     @property
     def id(self) -> str:
@@ -50,6 +52,22 @@ class SpanModel:
         return [found for run in runs for found in self._assess(run)]
 
     def _assess(self, sentences: Sequence[Sentence]) -> list[Assessment]:
+        found = self._assess_alone(sentences)
+        if not (self.teacher and self.backed):
+            return found
+        needed = (1 + constants.LEAST_GAIN) / 2 if self.taught else constants.LEAST_UNAIDED
+        low, high = (needed + margin for margin in constants.CLOSE_CALL)
+        close = [
+            at
+            for at, own in enumerate(found)
+            if any(low <= e.confidence <= high for e in own.edits)
+        ]
+        teacher = replace(self, reader=self.teacher, teacher=None)
+        for at, own in zip(close, teacher.assess([sentences[at] for at in close]), strict=True):
+            found[at] = own
+        return found
+
+    def _assess_alone(self, sentences: Sequence[Sentence]) -> list[Assessment]:
         if self.taught:
             return self.taught.assess(self.read(sentences), self.seen, self.backed)
         return unaided.assess(self.read(sentences), self.seen, self.evidence, self.backed)

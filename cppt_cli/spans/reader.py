@@ -54,10 +54,14 @@ def unbatched(batches: Sequence[Sequence[int]], results: Iterable[Results]) -> S
 class OnnxEncoder:
     words_at_once = constants.WORDS_AT_ONCE
 
-    def __init__(self, source: Path, card: Card, device: str) -> None:
-        self._graph = OnnxGraph(source / ONNX_GRAPH, card.runtime, device)
+    def __init__(self, source: Path, card: Card, device: str, prefix: str = "") -> None:
+        """`prefix` starts the names of its files."""
+        self._graph = OnnxGraph(source / f"{prefix}{ONNX_GRAPH}", card.runtime, device)
         # Mapped, the files can still be saved after a temporary folder has gone.
-        self._files = {name: np.memmap(source / name, mode="r") for name in (ONNX_GRAPH, REFERENCE)}
+        self._files = {
+            name: np.memmap(source / f"{prefix}{name}", mode="r")
+            for name in (ONNX_GRAPH, REFERENCE)
+        }
         self.width: int = card.details["width"]
 
     def __call__(self, windows: Sequence[Window]) -> States:
@@ -65,9 +69,9 @@ class OnnxEncoder:
         with self._graph.running() as each:
             yield from unbatched(batches, each(inputs))
 
-    def write(self, draft: Path) -> None:
+    def write(self, draft: Path, prefix: str = "") -> None:
         for name, content in self._files.items():
-            (draft / name).write_bytes(content.data)
+            (draft / f"{prefix}{name}").write_bytes(content.data)
 
 
 @dataclass(frozen=True)

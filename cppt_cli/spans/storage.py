@@ -19,11 +19,12 @@ from cppt_cli.spans.evidence import Evidence
 from cppt_cli.spans.heads import Ensemble, Head
 from cppt_cli.spans.model import SpanModel
 from cppt_cli.spans.names import Names
-from cppt_cli.spans.reader import Encoder, Reader
+from cppt_cli.spans.reader import Encoder, OnnxEncoder, Reader
 from cppt_cli.spans.unaided import Seen, Taggers
 from cppt_cli.spans.vectors import Projection, Store
 
 _HEADS, _VECTORS = "heads.safetensors", "vectors.safetensors"
+_TEACHER = "teacher-"
 
 Tensors = Mapping[str, NDArray[Any]]
 _Part = TypeVar("_Part", Head, Blend, Projection)
@@ -38,23 +39,38 @@ def identified(model: SpanModel) -> SpanModel:
     return replace(model, card=replace(model.card, id=digest.hexdigest(), details=details))
 
 
+def with_teacher(student: SpanModel, teacher: Reader) -> SpanModel:
+    """Both must be ONNX graphs of one precision."""
+    sizes = {"width": teacher.encoder.width, "max_length": teacher.cutter.template.max_length}
+    details = student.card.details | {"teacher": sizes}
+    card = replace(student.card, id=f"{student.id}-with-teacher", details=details)
+    return replace(student, card=card, teacher=teacher)
+
+
 def write(model: SpanModel, draft: Path) -> None:
     """All but the backbone."""
     (draft / folder.TOKENIZER).write_text(model.reader.cutter.tokenizer_json, "utf-8")
     save_file(_tensors(model), draft / _HEADS)
     if model.reader.store:
         save_file(vars(model.reader.store), draft / _VECTORS)
+    if model.teacher:
+        assert isinstance(model.teacher.encoder, OnnxEncoder)
+        model.teacher.encoder.write(draft, _TEACHER)
 
 
-def load(source: Path, encoder_of: Callable[[Card], Encoder]) -> SpanModel:
+def load(source: Path, encoder_of: Callable[[Card], Encoder], device: str) -> SpanModel:
     with folder.opened(source, "tagger") as card:
         saved = load_file(source / _HEADS)
         tokenizer, frame = (source / folder.TOKENIZER).read_text("utf-8"), card.template
         cutter = Cutter(tokenizer, frame.opening, frame.closing, frame.max_length)
         store = Store(**load_file(source / _VECTORS)) if _VECTORS in card.checksums else None
-        is_student = "student" in card.settings
-        projection = None if is_student else _parts(saved, "projection", Projection)[0]
-        reader = Reader(cutter, encoder_of(card), projection, store)
+        projections = _parts(saved, "projection", Projection) if "projection.mean" in saved else []
+        own = None if "student" in card.settings else projections[0]
+        reader, teacher = Reader(cutter, encoder_of(card), own, store), None
+        if details := card.details.get("teacher"):
+            cutter = Cutter(tokenizer, frame.opening, frame.closing, details["max_length"])
+            encoder = OnnxEncoder(source, replace(card, details=details), device, _TEACHER)
+            teacher = Reader(cutter, encoder, projections[0], store)
         robust, held_out = (Ensemble(_parts(saved, name, Head)) for name in ("robust", "held_out"))
         seen = Seen(saved["texts"], saved["labellings"], Names(saved["names"], saved["counts"]))
         taught = None
@@ -64,12 +80,14 @@ def load(source: Path, encoder_of: Callable[[Card], Encoder]) -> SpanModel:
             taught = Taught(Ensemble(heads), blends, saved["checked_texts"], names)
         taggers = Taggers(robust, held_out, saved["common_words"])
         evidence = Evidence(**card.details["evidence"])
-        return SpanModel(card, reader, taggers, seen, evidence, card.details["backed"], taught)
+        return SpanModel(
+            card, reader, taggers, seen, evidence, card.details["backed"], taught, teacher
+        )
 
 
 def _tensors(model: SpanModel) -> dict[str, NDArray[Any]]:
     taggers, seen, taught = model.taggers, model.seen, model.taught
-    projection = model.reader.projection
+    projection = (model.teacher or model.reader).projection
     tensors = {
         **(_stacked("projection", [projection]) if projection else {}),
         **_stacked("robust", taggers.robust.heads),

@@ -38,7 +38,7 @@ from cppt_cli.spans.reader import Reader
 from cppt_cli.spans.vectors import tokens_of_words
 
 _LAYERS = 3
-_WORDS, _MOST_EPOCHS = 600_000, 6
+_WORDS, _MOST_EPOCHS = 450_000, 6
 _BATCH_TOKENS = 320
 _RATE, _TOKEN_RATE, _OUTPUT_RATE = 4e-4, 1e-3, 3e-3
 _DIRECT_SCALE = 0.3
@@ -122,10 +122,11 @@ def distill(
         frozen=0,
         backbone=describe_backbone(base) | {"vocab_size": len(table)},
         settings=card.settings | {"student": Path(backbone).name},
-        details=card.details | {"layers": [base.config.num_hidden_layers], "width": width},
+        details=card.details
+        | {"layers": [base.config.num_hidden_layers], "width": width, "teacher": None},
     )
     reader = Reader(cutter, TorchEncoder(network, width, Device("cpu", torch.float32)), None)
-    return replace(teacher, card=card, reader=reader), network
+    return replace(teacher, card=card, reader=reader, teacher=None), network
 
 
 def _teachers_table(source: Path, card: Card) -> Tensor:
