@@ -11,9 +11,11 @@ then gets a fault: it is left out, cut short, or given another type.
 
 import argparse
 import random
+import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -23,6 +25,7 @@ from scale import ROOTS, converted
 from cppt_cli.formats.files import read_records
 from cppt_cli.jobs.sentence_scores import Sentences
 from cppt_cli.jobs.span_exports import MOST_FOR_STUDENT
+from cppt_cli.models.card import Card
 from cppt_cli.models.settings import Settings
 from cppt_cli.records.tags import find_spans
 from cppt_cli.spans.sampling import sample
@@ -30,7 +33,7 @@ from cppt_cli.spans.sampling import sample
 STOCK = Path(__file__).with_name("stock.py")
 TYPES = {name: root[1:] for root, names in ROOTS.items() for name in names}
 LEFT_OUT, CUT_OR_RETYPED = 0.12, 0.08
-UNSEEN = 2500
+UNSEEN = 2000
 NOTES: list[str] = []
 
 
@@ -72,7 +75,11 @@ def onnx(args: argparse.Namespace) -> None:
     learnt = {one.text for one in sample(sentences, MOST_FOR_STUDENT, 0, 0).sentences}
     unseen = islice((at for at, one in enumerate(sentences) if one.text not in learnt), UNSEEN)
     given, right = zip(*((noisy[at], clean[at]) for at in unseen), strict=True)
-    for name, folder in (("int8", model), ("its student", student)):
+    # A student that needs its teacher is also measured without, as if it had passed alone.
+    alone = shutil.copytree(student, args.work / "alone", dirs_exist_ok=True)
+    card = Card.read(alone)
+    replace(card, details=card.details | {"teacher": None}).write(alone)
+    for name, folder in (("int8", model), ("its student", student), ("the student alone", alone)):
         timed(f"`score --model`, {name}", cppt("score", scored, "--model", folder))
         fixed, twin = (corrected(some, folder, args.work) for some in (given, right))
         changed = sum(len(record["cppt"]["edits"]) for record in twin if "cppt" in record)

@@ -15,6 +15,7 @@ from cppt_cli.jobs.sentence_scores import Sentences
 from cppt_cli.neural.tagger import student as distilling
 from cppt_cli.neural.tagger.shortcut import Shortcut
 from cppt_cli.records.stream import parse_records
+from cppt_cli.spans import constants
 
 PEOPLE, PLACES = (CUES[name][1].split() for name in ("/person", "/place"))
 
@@ -213,12 +214,21 @@ def student(tmp_path, monkeypatch):
     return "--distill", "--student", make_backbone(tmp_path / "student", "distilbert")
 
 
-def test_a_large_file_is_corrected_by_a_student_that_checks_can_teach(tmp_path, options, student):
+def test_a_large_file_is_corrected_by_a_student_that_checks_can_teach(
+    tmp_path, options, student, monkeypatch
+):
+    def refused_alone(teacher, student, given, compare=span_exports.compare):
+        figures = compare(teacher, student, given)
+        if not student.teacher:
+            raise ExportRefused("it differs.", remedy="")
+        return figures
+
+    monkeypatch.setattr(span_exports, "compare", refused_alone)
     rows, folder = sentences(700, seed=4), tmp_path / "small"
     given, right = with_omissions(rows), records(rows)
     fit = *options, *student, "--sample", 600, "--save-model", folder
     result = succeeded(cppt("correct", *fit, stdin=jsonl(*given)))
-    assert "Scoring with the student" in result.err
+    assert "Scoring with the student (with its teacher on close calls" in result.err
     assert errors(result.records, right) < errors(given, right) * 0.7
     assert correct(folder, given[-1:]).records == result.records[-1:]
     renamed = records(sentences(200, seed=4, types=("PER", "GPE")))
@@ -226,14 +236,29 @@ def test_a_large_file_is_corrected_by_a_student_that_checks_can_teach(tmp_path, 
     taught = correct(folder, given[:200], "--trusted", tmp_path / "checked").records
     assert errors(taught[60:], renamed[60:]) < errors(right[60:200], renamed[60:]) / 3
 
+    both = span_fit.open_model(folder, "cpu")
+    new = list(Sentences(parse_records(with_omissions(sentences(90, seed=5)))))
+    alone, teachers = (
+        replace(both, reader=reader, teacher=None).assess(new)
+        for reader in (both.reader, both.teacher)
+    )
+    monkeypatch.setattr(constants, "CLOSE_CALL", (-0.1, 0.4))
+    close = [any(edit.confidence >= 0.5 for edit in found.edits) for found in alone]
+    assert 0 < sum(close) < len(new) and alone != teachers
+    wanted = [(alone, teachers)[asks][at].suspicion for at, asks in enumerate(close)]
+    assert [found.suspicion for found in both.assess(new)] == pytest.approx(wanted, abs=1e-9)
+
 
 def test_a_student_that_learns_too_little_is_refused(tmp_path, first_run, student, monkeypatch):
+    def export(given):
+        options = "--model", first_run[0], "--out", tmp_path / "small", *student
+        return cppt("export-onnx", *options, "--precision", "fp32", stdin=jsonl(*given))
+
+    assert "2,000 words and 2 texts are needed" in export(NOISY[:9]).err
     monkeypatch.setattr(distilling.Loop, "run", lambda *_: None)
-    export = "export-onnx", "--model", first_run[0], "--out", tmp_path / "small", *student
-    result = cppt(*export, stdin=jsonl(*({"tokens": tokens} for tokens, _ in ROWS)))
-    assert (result.code, "student was refused" in result.err) == (3, True)
+    refused = export({"tokens": tokens} for tokens, _ in ROWS)
+    assert (refused.code, "student was refused" in refused.err) == (3, True)
     assert not (tmp_path / "small").exists()
-    assert "2,000 words and 2 texts are needed" in cppt(*export, stdin=jsonl(*NOISY[:9])).err
 
 
 def test_a_model_with_the_teachers_spans_and_other_edits_is_refused(first_run):
