@@ -1,59 +1,70 @@
 """The main job against the paper's recipe, and scoring against stock int8, in one run.
 
-    python benchmarks/speed.py DATA/typing [--model DIR] [--student DIR]
+    python benchmarks/speed.py DATA/typing [main] [scoring] [--earlier DIR] [--model DIR]
 
 The recipe's rates are measured on a sample and extrapolated to three epochs and one scoring pass.
---model and --student are what `train` and `export-onnx --distill` made from FIGER; each is made
-here if it is not given.
+With --earlier, a checkout of another commit runs the main job in the recipe's place.
+--model is what `train` made from FIGER, and --student what `export-onnx --distill` made from that.
 """
 
 import argparse
+import math
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
-from harness import cppt, header, parts, process, read, row
+from harness import Run, cppt, header, parts, process, read, row
 from recipe import recipe_rate
 
+from cppt_cli.cores import usable_cores
 from cppt_cli.formats.files import read_records
 from cppt_cli.jobs.models import predictions
 from cppt_cli.metrics.typing import typing_scores
+from cppt_cli.models.folder import FAST_COPY
 from cppt_cli.models.settings import Settings
 from cppt_cli.monitor import Silent
 
 BATCHES = 8
+COLUMNS = ("Seconds", "Peak MB", "Processor seconds", "Times faster")
 STOCK = (sys.executable, Path(__file__).with_name("stock.py"))
 
 
-def main_job(file: Path, work: Path) -> None:
-    run = cppt("correct", "--eps", 0.2, file, to=work / "fixed.jsonl")
-    records = read(file)
+def cells(run: Run, other: Run) -> tuple:
+    return *run.cells, f"{run.cpu_seconds:,.0f}", f"{other.cpu_seconds / run.cpu_seconds:.2f}"
+
+
+def main_job(file: Path, earlier: Path | None, work: Path) -> None:
+    job, records = ("correct", "--eps", 0.2, file.resolve()), read(file)
+    run = cppt(*job, to=work / "fixed.jsonl")
     assert [*map(parts, read(work / "fixed.jsonl"))] == [*map(parts, records)]
-    train, score = (recipe_rate(records, Settings.backbone, t, BATCHES) for t in (True, False))
-    header("Job", "Seconds", "Peak MB", "The recipe's seconds", "Times faster")
-    recipe = len(records) * (3 / train + 1 / score)
-    row("`correct` on OntoNotes", *run.cells, f"{recipe:,.0f}", f"{recipe / run.seconds:.1f}")
+    if earlier:
+        with chdir(earlier):
+            other = cppt(*job)
+    else:
+        train, score = (recipe_rate(records, Settings.backbone, t, BATCHES) for t in (True, False))
+        seconds = len(records) * (3 / train + 1 / score)
+        other = Run(seconds, math.nan, seconds * usable_cores())
+    header("`correct` on OntoNotes", *COLUMNS)
+    row(earlier.name if earlier else "the recipe", *cells(other, other))
+    row("this commit", *cells(run, other))
 
 
 def scoring(folder: Path, model: Path | None, student: Path | None, work: Path) -> None:
-    file, int8, one = folder / "train-chatgpt.jsonl", work / "int8", work / "one.jsonl"
+    file, one = folder / "train-chatgpt.jsonl", work / "one.jsonl"
     one.write_bytes(file.read_bytes().splitlines()[0])
     if model is None:
-        cppt("train", file, "--out", model := work / "model")
-    cppt("export-onnx", "--model", model, "--out", int8)
-    if student is None:
-        cppt("export-onnx", "--model", int8, "--distill", file, "--out", student := work / "small")
+        cppt("train", file, "--device", "cpu", "--out", model := work / "model")
     process(*STOCK, "export", Settings.backbone, work)
     stock = process(*STOCK, "score", work, file)
-    header("`score` on FIGER", "Seconds", "Peak MB", "Times stock", "One record, s", "Macro F1")
-    row("stock int8", *stock.cells, "1.0", "", "")
-    for name, each in (("int8", int8), ("student", student)):
+    header("`score` on FIGER", *COLUMNS, "One record, s", "Macro F1")
+    row("stock int8", *cells(stock, stock), "", "")
+    for each in filter(None, (model / FAST_COPY, student)):
         run, single = (cppt("score", source, "--model", each) for source in (file, one))
         cppt("eval", folder / "test.jsonl", "--model", each, to=work / "eval.json")
         f1 = read(work / "eval.json")[0]["macro_f1"]
-        ratio = stock.seconds / run.seconds
-        row(name, *run.cells, f"{ratio:.1f}", f"{single.seconds:.2f}", f"{f1:.4f}")
-    row("fp32 torch", "", "", "", "", f"{fp32_f1(model, folder / 'test.jsonl'):.4f}")
+        row(each.name, *cells(run, stock), f"{single.cpu_seconds:.2f}", f"{f1:.4f}")
+    row("fp32 torch", *[""] * 5, f"{fp32_f1(model, folder / 'test.jsonl'):.4f}")
 
 
 def fp32_f1(folder: Path, test: Path) -> float:
@@ -61,7 +72,7 @@ def fp32_f1(folder: Path, test: Path) -> float:
     from cppt_cli.scoring.model import Model
 
     model = Model.open(folder, lambda card: load_network(folder, card, None))
-    model.network.steady = False
+    model.network.batch_invariant = False
     gold, predicted, _ = predictions(model, read_records([str(test)]), Silent())
     return typing_scores(gold, predicted)["macro_f1"]
 
@@ -69,12 +80,17 @@ def fp32_f1(folder: Path, test: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=["main", "scoring"])
+    parser.add_argument("--earlier", type=Path)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--student", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main_job(arguments.data / "ontonotes" / "train-chatgpt.jsonl", Path(scratch))
-        scoring(arguments.data / "figer", arguments.model, arguments.student, Path(scratch))
+        if "main" in arguments.parts:
+            file = arguments.data / "ontonotes" / "train-chatgpt.jsonl"
+            main_job(file, arguments.earlier, Path(scratch))
+        if "scoring" in arguments.parts:
+            scoring(arguments.data / "figer", arguments.model, arguments.student, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ FIT_OPTIONS: dict[str, dict[str, Any]] = {
         "type": COUNT,
         "metavar": "N",
         "help": "Words that a typing model reads on each side of a mention.  "
-        "[default: fewer than 12]",
+        "[default: 12, of which it tunes on 10 tokens]",
     },
     "sample": {
         "metavar": "N|all",

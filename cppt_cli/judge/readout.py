@@ -1,6 +1,6 @@
 """From fitted beliefs to a judge for any mention.
 
-Three views of every mention would triple the cost of scoring. So a mention that the fit did not
+Reading the views would more than triple the cost of scoring. So a mention that the fit did not
 see gets its belief from a regression on the tuned network's features.
 """
 

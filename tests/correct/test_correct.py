@@ -229,7 +229,7 @@ def test_conflicting_checks_and_auto_without_checks_are_errors(tmp_path, scored)
 
 
 def test_the_python_api(tmp_path, backbone, noisy, clean, scored):
-    settings = api.Settings(str(backbone), layers=1, epochs=3, learning_rate=3e-3, device="cpu")
+    settings = api.Settings(str(backbone), layers=1, epochs=8, learning_rate=3e-3, device="cpu")
     assert api.train(noisy, tmp_path / "m", settings=settings)[-1]["gamma"] == 0.1
     assert list(api.score(iter(noisy), model=tmp_path / "m")) == parsed(scored)
     assert api.export_onnx(tmp_path / "m", tmp_path / "o")["agreement"] >= 0.97

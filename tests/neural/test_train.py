@@ -23,7 +23,8 @@ def test_training_learns_and_reports_each_evaluation(tmp_path, fit, clean):
     (dev := tmp_path / "dev.jsonl").write_bytes(jsonl(*clean[300:]))
     result = cppt("train", "--out", tmp_path / "m", "--dev", dev, *fit, stdin=jsonl(*clean[:300]))
     lines = succeeded(result).records
-    assert lines[0]["gamma"] > lines[-1]["gamma"] == 0.1
+    assert lines[0]["divergent"] > lines[-1]["divergent"]
+    assert lines[-1]["gamma"] == 0.1
     best = [line for line in lines if line["kept"]][-1]["macro_f1"]
     measured = cppt("eval", "--model", tmp_path / "m", dev).records[0]["macro_f1"]
     assert measured == pytest.approx(best, abs=0.02)
