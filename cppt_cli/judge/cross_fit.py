@@ -1,13 +1,14 @@
 """Predicting each mention's labels from mentions with other names."""
 
 import numpy as np
-from scipy.linalg import qr, solve
+from scipy.linalg import solve
+from sklearn.utils.extmath import randomized_svd
 
 from cppt_cli.judge.arrays import Array, Floats
 from cppt_cli.judge.constants import COMPONENTS, ESTIMATE_FLOOR, PENALTY, VIEW_WEIGHTS
 from cppt_cli.models.sampling import Indexes
 
-_FOLDS, _SPARE_DIRECTIONS = 16, 10
+_FOLDS = 16
 _TARGETS_TOGETHER = 512
 """Bounds the memory that the sums of all folds take."""
 
@@ -22,24 +23,9 @@ def principal_components(views: Floats) -> Floats:
         view -= view.mean(0)
         view /= view.std(0) + 1e-3
         view *= weight / (np.linalg.norm(view, axis=1, keepdims=True) + 1e-9)
-    return _randomized_svd(views.reshape(len(views), -1))
-
-
-def _randomized_svd(flat: Floats) -> Floats:
-    """U times Σ, by Halko et al. 2011 with one power iteration.
-
-    scikit-learn's gives the same, but importing it takes as long as the work on a small file.
-    """
-    tall = flat if len(flat) >= flat.shape[1] else flat.T
-    size = tall.shape[1], COMPONENTS + _SPARE_DIRECTIONS
-    probes = np.random.RandomState(0).normal(size=size).astype("f")
-    basis, _ = qr(tall @ (tall.T @ (tall @ probes)), mode="economic", check_finite=False)
-    reduced = (basis.T @ tall).astype(float)
-    squares, turn = np.linalg.eigh(reduced @ reduced.T)
-    kept = np.argsort(-squares)[: min(COMPONENTS, *flat.shape)]
-    if tall is flat:
-        return basis @ (turn * squares.clip(0) ** 0.5)[:, kept].astype("f")
-    return (reduced.T @ turn[:, kept]).astype("f")
+    flat = views.reshape(len(views), -1)
+    directions, lengths, _ = randomized_svd(flat, COMPONENTS, n_iter=1, random_state=0)
+    return directions * lengths
 
 
 def log_chances(estimates: Array) -> Array:

@@ -7,7 +7,7 @@ see gets its belief from a regression on the tuned network's features.
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import solve
+from sklearn.linear_model import Ridge
 
 from cppt_cli.judge.arrays import Array, Floats, indicator
 from cppt_cli.judge.calibration import likeliest_weights
@@ -38,14 +38,10 @@ def judge_for_student(judge: Judge, taught: Floats, learnt: Floats) -> Judge:
 
 
 def _regression(features: Floats, targets: Array) -> Floats:
-    """Ridge weights, [features + 1, targets]; the last row is the bias."""
+    """[features + 1, targets]; the last row is the bias."""
     scale = (features.std(0) + 1e-3) * features.shape[1] ** 0.5
-    mean, usual = features.mean(0), targets.mean(0)
-    inputs = features - mean
-    inputs /= scale
-    gram = inputs.T @ inputs + READOUT_PENALTY * np.eye(len(scale), dtype="f")
-    weights = solve(gram, inputs.T @ (targets - usual).astype("f"), assume_a="pos") / scale[:, None]
-    return np.vstack([weights, usual - mean @ weights]).astype(np.float32)
+    ridge = Ridge(READOUT_PENALTY, copy_X=False).fit(features / scale, targets.astype("f"))
+    return np.vstack([ridge.coef_.T / scale[:, None], ridge.intercept_]).astype(np.float32)
 
 
 def _read(readout: Floats, features: Floats) -> Floats:
