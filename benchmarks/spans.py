@@ -1,7 +1,6 @@
 """Span repair on every suite: unaided, with checked sentences, on clean data, and beside cleanlab.
 
-    python benchmarks/spans.py DATA [quality] [published] [tagger] [student] [--work DIR]
-        [--backbone NAME]
+    python benchmarks/spans.py DATA [quality] [published] [tagger] [--work DIR] [--backbone NAME]
 
 DATA holds spans/ and ner/. A suite is a folder with noisy.jsonl, clean.jsonl and trusted.jsonl.
 The backbone reads each text once, into WORK/cache. It needs the `bench` extra.
@@ -16,15 +15,11 @@ from pathlib import Path
 import numpy as np
 from harness import header, row
 
-from cppt_cli.errors import ExportRefused
 from cppt_cli.formats.files import read_records
-from cppt_cli.jobs import span_exports, span_fit
-from cppt_cli.jobs.quickest import closeness
+from cppt_cli.jobs import span_fit
 from cppt_cli.metrics.span_noise import SpanCheck, estimate_from_checks
 from cppt_cli.models.settings import Settings
 from cppt_cli.monitor import Silent
-from cppt_cli.neural.tagger.student import distill
-from cppt_cli.neural.training.device import Device
 from cppt_cli.records.documents import Span
 from cppt_cli.records.sentence import sentence_of
 from cppt_cli.records.span_edits import with_edits
@@ -39,7 +34,6 @@ PUBLISHED = {
     "wnut17/wnut17train.conll": None,
 }
 """With the size of the sample."""
-STUDENT_SUITES = ("conll-crowd", "conll-llm", "wikigold-distant")
 
 
 def sentences(path: Path) -> list:
@@ -174,33 +168,8 @@ def tagger(data: Path, settings: Settings) -> None:
         row(name, f"{100 * span_fit.scores_on(fresh, test)['f1']:.1f}")
 
 
-def student(data: Path, settings: Settings) -> None:
-    """In torch, and whether or not it would be refused. It learns from 70% of the sentences."""
-    header("On the other 30%", "Net fixed", "its student", "Twin changed", "its student", "Verdict")
-    for name in STUDENT_SUITES:
-        suite = Suite(data / "spans" / name, settings)
-        pairs = random.Random(0).sample(
-            [*zip(suite.noisy, suite.clean, strict=True)], len(suite.noisy)
-        )
-        cut = round(0.7 * len(pairs))
-        given, right = ([*side] for side in zip(*pairs[cut:], strict=True))
-        with tempfile.TemporaryDirectory() as source:
-            span_fit.save(suite.model, Path(source))
-            learnt = [noisy for noisy, _ in pairs[:cut]]
-            how = settings.student, Device.choose(settings.device), Silent()
-            small, _ = distill(suite.model, Path(source), learnt, given, *how)
-        try:
-            figures = span_exports.compare(suite.model, small, given)
-            verdict = closeness(figures["differing_edits"], figures["edits"])
-        except ExportRefused as refused:
-            verdict = refused.cause
-        both, before = (suite.model, small), errors(given, right)
-        fixed = (100 * (1 - errors(corrected(model, given), right) / before) for model in both)
-        row(name, *(f"{n:.1f}" for n in fixed), *(changed(model, right) for model in both), verdict)
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (quality, published, tagger, student)}
+    parts = {part.__name__: part for part in (quality, published, tagger)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", choices=list(parts))
