@@ -71,7 +71,7 @@ def onnx(args: argparse.Namespace) -> None:
     scored = args.data / "spans/wikigold-distant/noisy.jsonl"
     timed("stock int8 encoder", process(sys.executable, STOCK, "score", stock, scored))
     # The student has learnt from a sample with the same seed.
-    sentences = Sentences(read_records([str(source)]))
+    sentences = list(Sentences(read_records([str(source)])))
     learnt = {one.text for one in sample(sentences, MOST_FOR_STUDENT, 0, 0).sentences}
     unseen = islice((at for at, one in enumerate(sentences) if one.text not in learnt), UNSEEN)
     given, right = zip(*((noisy[at], clean[at]) for at in unseen), strict=True)

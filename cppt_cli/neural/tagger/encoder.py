@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_model, save_model
@@ -34,7 +35,8 @@ _CUDA_TOKENS = 2048
 class MeanOfLayers(nn.Module):
     def __init__(self, backbone: PreTrainedModel, layers: Sequence[int]) -> None:
         super().__init__()
-        self.base, self.layers = backbone.base_model.requires_grad_(False).eval(), layers
+        self.base: Any = backbone.base_model.requires_grad_(False).eval()
+        self.layers = layers
 
     def states(self, ids: Tensor) -> list[Tensor]:
         """[rows, length, width] from each of the layers, for [rows, length]."""

@@ -51,7 +51,7 @@ class StudentNetwork(nn.Module):
         """`tokens` gives each token's input to the layers, and then a part of its output."""
         super().__init__()
         self.base, self.tokens = backbone.base_model.eval(), tokens
-        self._sizes = [self.base.get_input_embeddings().embedding_dim, width]
+        self._sizes = [_embeddings(backbone).shape[1], width]
         self.output = _zeros(backbone.config.hidden_size, width)
 
     def forward(self, ids: Tensor, present: Tensor | None = None) -> Tensor:
@@ -101,6 +101,7 @@ def distill(
         width = teacher.reader.vectors(sentences[:1])[0].shape[1]
         table = _teachers_table(source, folder.read_card(source))
         tokens = _Tokens(_own_table(base, own, theirs, len(table)), table, width)
+        _embeddings(base).requires_grad_(False)
         network = StudentNetwork(base, tokens, width).to(device.name)
     learnt, checks = (_passages(teacher, cutter, some) for some in (sentences, held_out))
     objective = _Imitation(network, teacher, learnt, checks[:_CHECKED_WINDOWS], device, seed)
@@ -165,7 +166,11 @@ def _own_table(base: PreTrainedModel, own: Cutter, theirs: Cutter, count: int) -
             pieces[number] = getattr(own.template, side)
     starts = torch.tensor([0, *map(len, pieces[:-1])]).cumsum(0)
     flat = torch.tensor([piece for some in pieces for piece in some])
-    return F.embedding_bag(flat, base.get_input_embeddings().weight.detach(), starts, mode="mean")
+    return F.embedding_bag(flat, _embeddings(base).detach(), starts, mode="mean")
+
+
+def _embeddings(backbone: PreTrainedModel) -> Tensor:
+    return backbone.get_input_embeddings().get_parameter("weight")
 
 
 def _zeros(inputs: int, outputs: int) -> nn.Linear:
@@ -218,7 +223,6 @@ class _Imitation:
 
     def parameter_groups(self) -> list[dict]:
         network = self._network
-        network.base.get_input_embeddings().requires_grad_(False)
         rates = {network.base: _RATE, network.tokens: _TOKEN_RATE, network.output: _OUTPUT_RATE}
         return [
             {"params": [p for p in part.parameters() if p.requires_grad], "lr": rate}
