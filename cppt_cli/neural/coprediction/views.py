@@ -17,8 +17,8 @@ from cppt_cli.neural.coprediction.untuned import Untuned, pieces_of
 from cppt_cli.scoring.prompt import MENTION, PMASK, PromptEncoder
 
 _CHUNK = 512
-_MIDDLE = 2 / 3
-"""Of the depth. The layers above it turn from the context to the word that is missing."""
+_MIDDLE, _HIGH = 2 / 3, 5 / 6
+"""Shares of the backbone's depth."""
 
 
 class Views(NamedTuple):
@@ -52,7 +52,7 @@ def _hypernym(model: CoPredictor, ids: Tensor, roles: Tensor) -> Tensor:
     hidden, answer = model.hidden_states(ids, roles)
     top = hidden[-1].float()
     vectors = [
-        mean_where(hidden[round((len(hidden) - 1) * _MIDDLE)].float(), roles == MENTION),
+        mean_where(_at_depth(hidden, _MIDDLE), roles == MENTION),
         mean_where(top, roles == MENTION),
         mean_where(top, roles == PMASK),
         top.mean(1),
@@ -61,9 +61,10 @@ def _hypernym(model: CoPredictor, ids: Tensor, roles: Tensor) -> Tensor:
 
 
 def _nameless(model: CoPredictor, ids: Tensor, roles: Tensor) -> Tensor:
-    with model.lower_layers(_MIDDLE):
-        middle = model.hidden_states(ids, roles)[0][-1].float()
-    return torch.cat([mean_where(middle, roles == PMASK), middle.mean(1)], 1)
+    with model.lower_layers(_HIGH):
+        hidden, _ = model.hidden_states(ids, roles)
+    slot = mean_where(hidden[-1].float(), roles == PMASK)
+    return torch.cat([slot, _at_depth(hidden, _MIDDLE / _HIGH).mean(1)], 1)
 
 
 @torch.inference_mode()
@@ -83,3 +84,7 @@ def _hints(start: Untuned, answers: Tensor) -> Floats:
         logits = F.linear(chunk.to(weight.device), weight, bias if bias is None else bias.float())
         into.index_add_(1, owners, logits.softmax(1).cpu()[:, ids])
     return hints.log().numpy()
+
+
+def _at_depth(hidden: Sequence[Tensor], share: float) -> Tensor:
+    return hidden[round((len(hidden) - 1) * share)].float()

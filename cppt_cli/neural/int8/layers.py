@@ -29,12 +29,12 @@ class _Int8Linear(nn.Module):
         plan = Rounding(damping(seen.flatten(0, -2).numpy()))
         writer = Rewriter({"rows": plan}, UNSATURATED_LEVELS if may_saturate() else LEVELS)
         writer.product("rows", linear.weight.numpy().T, None, "product")
-        ends = (
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None)]
+        rows, product = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
             for name in ("rows", "product")
         )
         graph = helper.make_model(
-            helper.make_graph(writer.nodes, "linear", *ends, initializer=writer.constants),
+            helper.make_graph(writer.nodes, "linear", [rows], [product], writer.constants),
             opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(CONTRIB, 1)],
             ir_version=10,
         )
