@@ -1,4 +1,4 @@
-"""What a network takes and gives, in batches of one length."""
+"""What a network takes and gives, in batches without padding."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -22,7 +22,7 @@ class Outputs(NamedTuple):
 
 
 Start = Callable[[Sequence[Prompt]], Callable[[], Outputs]]
-"""Starts the prompts in the background, and gives a function that waits for their outputs."""
+"""Starts the prompts on other threads, and gives a function that waits for their outputs."""
 
 
 class Network(ABC):
@@ -60,14 +60,11 @@ class Remembering(Network):
             yield start
 
 
-def equal_length_batches(prompts: Sequence[Prompt], tokens: int, step: int = 1) -> list[list[int]]:
-    """Indexes, longest first, of prompts that are as long once rounded up to a `step`.
-
-    No prompt is padded for another's sake, so none can affect another.
-    """
+def equal_length_batches(prompts: Sequence[Prompt], tokens: int) -> list[list[int]]:
+    """Indexes, longest first. With no padding, no prompt can affect another."""
     by_length = defaultdict(list)
     for index, prompt in enumerate(prompts):
-        by_length[rounded_up(len(prompt.ids), step)].append(index)
+        by_length[len(prompt.ids)].append(index)
     return [
         indexes[at : at + rows]
         for length, indexes in sorted(by_length.items(), reverse=True)
@@ -76,21 +73,15 @@ def equal_length_batches(prompts: Sequence[Prompt], tokens: int, step: int = 1) 
     ]
 
 
-def stack(
-    prompts: Sequence[Prompt], batch: Sequence[int], step: int = 1
-) -> list[NDArray[np.int64]]:
-    """Ids and roles, each [rows, length]. Rows are filled with -1 to a multiple of `step`."""
+def stack(prompts: Sequence[Prompt], batch: Sequence[int]) -> list[NDArray[np.int64]]:
+    """Ids and roles, each [rows, length]. Shorter rows are filled with -1."""
     fields = list(zip(*(prompts[index] for index in batch), strict=True))
     lengths = np.array([*map(len, fields[0])])
-    present = np.arange(rounded_up(lengths.max(), step)) < lengths[:, None]
+    present = np.arange(lengths.max()) < lengths[:, None]
     stacked = [np.full(present.shape, -1, np.int64) for _ in fields]
     for table, rows in zip(stacked, fields, strict=True):
         table[present] = np.concatenate(rows)
     return stacked
-
-
-def rounded_up(length: int, step: int) -> int:
-    return -(-length // step) * step
 
 
 def in_order(batches: Sequence[Sequence[int]], results: Iterable[Sequence[Floats]]) -> Outputs:

@@ -80,16 +80,12 @@ class CoPredictor(nn.Module):
             self.embeddings.requires_grad_(True)
 
     def forward(
-        self,
-        ids: Tensor,
-        roles: Tensor,
-        states: Tensor | None = None,
-        attention: Tensor | None = None,
+        self, ids: Tensor, roles: Tensor, states: Tensor | None = None, padded: bool = False
     ) -> tuple[Tensor, Tensor]:
         """Logits [rows, masks, types] (equations 2 and 3) and features [rows, 2 × width].
 
-        `ids` and `roles` are [rows, length], -1 in padding, which needs an `attention` mask.
-        `states` [rows, length, width] are the frozen layers' output, if it is cached.
+        `ids` and `roles` are [rows, length], -1 where `padded`. `states` [rows, length, width]
+        are the frozen layers' output, if it is cached.
         """
         embedded = self.embed(ids, roles)
         tapped = [embedded]
@@ -109,7 +105,7 @@ class CoPredictor(nn.Module):
                 stack.enter_context(self._stack.only_from(self.frozen))
             at = torch.stack([(roles == PMASK + m).int().argmax(1) for m in range(self.masks)], 1)
             inputs = embedded if self.frozen else self.dropout(embedded)
-            words = self.read_out(inputs, at, attention)
+            words = self.read_out(inputs, at, (roles >= 0) if padded else None)
         # The logits are computed in full precision: bf16 has steps of 0.06 at their size.
         with torch.autocast(ids.device.type, enabled=False):
             words = words.to(self.verbalizer.dtype)

@@ -83,10 +83,10 @@ class CoPrediction:
         return length_batches(self._lengths, self._batch_size, self._settings.seed, epoch)
 
     def loss(self, batch: list[int], step: int) -> Tensor:
-        self._network.model.train(self._settings.dropout > 0)
-        logits, _ = self._network.forward(self._train.prompts, batch)
+        model = self._network.model.train(self._settings.dropout > 0)
+        logits, _ = self._network.forward(model, self._train.prompts, batch)
         targets = self._targets([self._train.labels[index] for index in batch])
-        return co_prediction_loss(logits, self._network.device.send(targets), self._gamma(step))
+        return co_prediction_loss(logits.float(), targets.to(logits.device), self._gamma(step))
 
     def threshold(self) -> float:
         """The one for predicting with the weights as they are now."""

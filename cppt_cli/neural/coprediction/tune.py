@@ -50,13 +50,13 @@ def tune(
     if model.frozen:
         start.states.add(start.prompts)
         start.states.add(check.prompts)
+    network.prepare_to_learn()
     objective = CoPrediction(network, types, train, check, settings, curve=bool(report))
     assert settings.epochs
     schedule = Schedule(settings.epochs, settings.weight_decay, settings.clip, settings.seed)
     checkpoint = work / f"{identity}.safetensors" if work else None
     loop = Loop(objective.parameter_groups(), schedule, device, checkpoint, processes)
-    with network.learning():
-        loop.run(objective, monitor, report or (lambda line: None))
+    loop.run(objective, monitor, report or (lambda line: None))
     device.narrow(model.requires_grad_(False))
     card = Card(
         id=identity,

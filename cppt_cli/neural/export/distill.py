@@ -68,9 +68,10 @@ def distill(
     release_memory()
     epochs = min(max(round(_EXAMPLES / len(mentions)), 1), _MOST_EPOCHS)
     schedule = Schedule(epochs, weight_decay=0.01, clip=1.0, seed=seed, warmup=0.05)
-    groups = objective.parameter_groups()
-    with network.learning():
-        Loop(groups, schedule, device, None).run(objective, monitor, lambda line: None)
+    network.prepare_to_learn()
+    Loop(objective.parameter_groups(), schedule, device, None).run(
+        objective, monitor, lambda line: None
+    )
 
     digest = blake2b(card.id.encode(), digest_size=8)
     digest.update(model.verbalizer.detach().cpu().numpy().tobytes())
@@ -130,7 +131,7 @@ class _Imitation:
         return [[self._train[at] for at in batch] for batch in batches]
 
     def loss(self, batch: list[int], step: int) -> Tensor:
-        logits, features = self._network.forward(self._prompts, batch)
+        logits, features = self._network.forward(self._network.model, self._prompts, batch)
         scores = self._logits[batch].sigmoid().to(logits.device)
         vectors = ((self._features[batch] - self._mean) / self._scale).to(logits.device)
         masks = F.binary_cross_entropy_with_logits(logits, scores, reduction="sum")

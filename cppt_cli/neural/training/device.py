@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from cppt_cli.errors import InputError
 
@@ -36,15 +36,7 @@ class Device:
         return 448 if self.name == "cpu" else 8192
 
     def autocast(self) -> AbstractContextManager[Any]:
-        # A recorded pass must make its own casts, and no weight is used twice in a pass.
-        narrower = self.dtype != torch.float32
-        return torch.autocast(self.name, self.dtype, enabled=narrower, cache_enabled=False)
-
-    def send(self, tensor: Tensor) -> Tensor:
-        """Without waiting for the work that a card still has to do."""
-        if self.name == "cuda":
-            return tensor.pin_memory().to(self.name, non_blocking=True)
-        return tensor.to(self.name)
+        return torch.autocast(self.name, self.dtype, enabled=self.dtype != torch.float32)
 
     def narrow(self, model: nn.Module) -> None:
         """Cast frozen linear layers once, where autocast would cast them for every batch."""
