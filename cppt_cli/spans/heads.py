@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cppt_cli.cores import usable_cores
 from cppt_cli.monitor import Monitor
@@ -105,7 +106,6 @@ def train_each(
     inputs: Inputs, plans: Sequence[tuple[Floats, Floats, Training]], seed: int, monitor: Monitor
 ) -> list[Head]:
     """A plan is the tags, the weights and the manner that `_train` takes."""
-    from threadpoolctl import threadpool_limits
 
     def train(number: int) -> Head:
         return _train(inputs, *plans[number], (seed, number))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cppt_cli.models.card import Card
 from cppt_cli.models.folder import ONNX_GRAPH, REFERENCE
@@ -116,7 +117,9 @@ def _encoded(
 ) -> Iterator[tuple[int, Floats]]:
     """Each sentence's index and the backbone's own vectors, which are too large to keep."""
     done = 0
-    with monitor.progress("Encoding", len(sentences)) as advance:
+    # The caller projects each sentence while the encoder has every core, and BLAS's threads would
+    # spin as they waited for one.
+    with monitor.progress("Encoding", len(sentences)) as advance, threadpool_limits(1, "blas"):
         for run in runs_of(sentences, encoder.words_at_once):
             windows = cutter.windows([sentence.text for sentence in run])
             for at, raw in word_vectors(run, windows, encoder(windows), encoder.width):
