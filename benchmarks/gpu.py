@@ -63,12 +63,9 @@ def main() -> None:
         tuning = rate(len(large), lambda: tune(start, Silent(), report=lines.append))
     tuning *= lines[-1]["epoch"] * 0.95
 
-    def network() -> None:
-        model.outputs(large)
-
     rates = {
         "training, with its evaluations": (tuning, True),
-        "scoring: tokenising and the network": (rate(len(many), network), False),
+        "scoring: the network": (rate(len(many), lambda: model.outputs(large)), False),
         "scoring: whole records": (rate(len(many), lambda: [*api.score(many, model=model)]), False),
     }
     recipe = {

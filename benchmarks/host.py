@@ -1,4 +1,4 @@
-"""What scoring types costs apart from the tokenizer and the network, which bounds a GPU's rate.
+"""What scoring types costs with a network that does nothing, which bounds a GPU's rate.
 
     python benchmarks/host.py DATA/typing [--repeats 3]
 
@@ -30,8 +30,11 @@ from cppt_cli.judge.hierarchy import Hierarchy
 from cppt_cli.judge.readout import build_judge
 from cppt_cli.models.card import Card
 from cppt_cli.models.sampling import name_groups
+from cppt_cli.neural.coprediction.untuned import framing
+from cppt_cli.neural.training.backbone import load_backbone
+from cppt_cli.neural.training.device import Device
 from cppt_cli.records.stream import parse_records
-from cppt_cli.scoring.batching import Outputs
+from cppt_cli.scoring.batching import Outputs, equal_length_batches, stack
 from cppt_cli.scoring.model import Model
 
 WIDTH, TRAITS = 768, 48
@@ -56,14 +59,22 @@ class MadeUp:
         return self._rng.standard_normal(shape, np.float32)
 
 
+def only_batch(prompts: list) -> None:
+    for batch in equal_length_batches(prompts, Device("cuda", None).batch_tokens):
+        stack(prompts, batch)
+
+
 class Idle(Model):
     def __init__(self, seen: list, judge, outputs: Outputs) -> None:
         card = Card(id="0" * 16, types=judge.hierarchy.types, settings={"eps": None})
-        super().__init__(card, None, SimpleNamespace(running=nullcontext), judge)
+        encoder = load_backbone(api.Settings.backbone, framing(api.Settings()))[1]
+        network = SimpleNamespace(running=lambda: nullcontext(only_batch))
+        super().__init__(card, encoder, network, judge)
         self._rows, self._outputs = {(m.text, m.labels): at for at, m in enumerate(seen)}, outputs
         self.looking_up = 0.0
 
     def _start(self, start, some):
+        super()._start(start, some)
         started = time.process_time()
         rows = [self._rows[mention.text, mention.labels] for mention in some]
         outputs = Outputs(*(part[rows] for part in self._outputs))

@@ -68,7 +68,7 @@ def untuned(
     """`mentions` all have labels. Inside the block, the network reads from the cache."""
     device = Device.choose(settings.device)
     texts = (mention.sentence for mention in mentions)
-    backbone, encoder = load_backbone(settings.backbone, _framing(settings), texts=texts)
+    backbone, encoder = load_backbone(settings.backbone, framing(settings), texts=texts)
     used = sorted({name for mention in mentions for name in mention.labels})
     words = dict(settings.types or dict.fromkeys(used))
     frozen = frozen_layers(backbone, settings.layers, device.name)
@@ -107,7 +107,7 @@ def _trial(encoder: PromptEncoder, model: CoPredictor) -> Tensor:
     return torch.cat([model.hidden_states(*one)[0][-1][0] for one in inputs])
 
 
-def _framing(settings: Settings) -> Template:
+def framing(settings: Settings) -> Template:
     masks = 1 if settings.single_mask else 2
     context, budget = (settings.context, 0) if settings.context else (_CONTEXT, _BUDGET)
     return Template(context=context, budget=budget, masks=masks, negated=False)
