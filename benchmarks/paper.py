@@ -3,8 +3,8 @@
     python benchmarks/paper.py DATA/typing --work DIR [--sets ...] [--rows ...] [--seeds N]
 
 Results are kept in the work folder, so a run can be stopped, continued and extended. The set that
-judges a model never chooses its checkpoint. The model that corrects has the paper's prompt and
-the dataset's preset. Every layer is trained, as in the paper, which takes a GPU.
+judges a model never chooses its checkpoint. The model that corrects has the dataset's preset.
+Every layer is trained, as in the paper, which takes a GPU; --layers 4 is what a CPU can do.
 """
 
 import argparse
@@ -79,7 +79,7 @@ class Dataset:
         return self.file(f"{self.train}-corrected-by-authors")
 
     def corrector(self, seed: int, **changes) -> api.Settings:
-        fixed = {"backbone": self.options.backbone, "layers": 0, "seed": seed}
+        fixed = {"backbone": self.options.backbone, "layers": self.options.layers, "seed": seed}
         return api.Settings.of(self.preset, **fixed | changes)
 
     def score(self, seed: int) -> None:
@@ -140,6 +140,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1, help="the sweeps get 1")
     parser.add_argument("--jobs", type=int, default=1, help="trainings at a time")
     parser.add_argument("--backbone", default=api.Settings.backbone)
+    parser.add_argument("--layers", type=int, default=0, help="top layers to train; 0 for all")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     datasets = [replace(d, options=options) for d in DATASETS if d.name in options.sets]
