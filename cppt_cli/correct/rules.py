@@ -113,15 +113,15 @@ class Rule:
             result["added"], result["removed"] = [], []
             return given, result
         added, removed = changes(given, labels)
-        result["added"] = [self._edit(name, note, True, disputed) for name in added]
-        result["removed"] = [self._edit(name, note, False, disputed) for name in removed]
+        result["added"] = [self._edit(name, note, True) for name in added]
+        result["removed"] = [self._edit(name, note, False) for name in removed]
         return labels, result | {"original": list(given)}
 
-    def _edit(self, name: str, note: Note, added: bool, disputed: list[str]) -> Note:
+    def _edit(self, name: str, note: Note, added: bool) -> Note:
         if "checked" in note:
             return {"type": name, "reason": "checked"}
         if self.name == "paper":
-            removal = "disputed" if name in disputed else "replaced"
+            removal = "disputed" if self.disputed(note, [name]) else "replaced"
             return {"type": name, "reason": "recalled" if added else removal}
         chance = chances(note).get(name, 0.0)
         if not added:

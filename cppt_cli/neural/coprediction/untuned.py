@@ -14,7 +14,7 @@ from cppt_cli.models.settings import Settings
 from cppt_cli.models.template import Template
 from cppt_cli.monitor import Monitor
 from cppt_cli.neural.coprediction.model import CoPredictor
-from cppt_cli.neural.coprediction.network import TorchNetwork
+from cppt_cli.neural.coprediction.network import TorchNetwork, as_tensors
 from cppt_cli.neural.export.probes import probe_mentions
 from cppt_cli.neural.int8.layers import in_int8
 from cppt_cli.neural.training.backbone import load_backbone, weights_digest
@@ -23,7 +23,6 @@ from cppt_cli.neural.training.device import Device
 from cppt_cli.neural.training.stack import frozen_layers
 from cppt_cli.records.inventory import type_words
 from cppt_cli.records.mention import Mention
-from cppt_cli.scoring.batching import stack
 from cppt_cli.scoring.prompt import Pieces, Prompt, PromptEncoder
 
 # A default run sees about this many examples, in whole epochs.
@@ -79,7 +78,7 @@ def untuned(
     model.dropout.p = settings.dropout
     model.choose_trainable()
     model.to(device.name).eval()
-    reader = in_int8(model, partial(_trial, encoder)) if device.name == "cpu" else model
+    reader = in_int8(model, partial(_trial, encoder, device)) if device.name == "cpu" else model
     device.narrow(model)
     layers = len(model.layers) - frozen if frozen else 0
     settings = _settled(replace(settings, layers=layers), len(mentions), len(used), device)
@@ -100,10 +99,10 @@ def pieces_of(mentions: Sequence[Mention], encoder: PromptEncoder) -> list[Piece
     return [p for at in starts for p in encoder.pieces(mentions[at : at + _ENCODED_TOGETHER])]
 
 
-def _trial(encoder: PromptEncoder, model: CoPredictor) -> Tensor:
+def _trial(encoder: PromptEncoder, device: Device, model: CoPredictor) -> Tensor:
     """On built-in text, so that the rounding is the same for any data."""
     prompts = encoder.encode(probe_mentions()[::_PROBE_STEP])
-    inputs = ([*map(torch.from_numpy, stack([prompt], [0]))] for prompt in prompts)
+    inputs = (as_tensors([prompt], [0], device) for prompt in prompts)
     return torch.cat([model.hidden_states(*one)[0][-1][0] for one in inputs])
 
 
