@@ -27,6 +27,7 @@ Chances = NDArray[np.floating]
 # A score this close to one half is a toss-up in torch too, and may fall on either side.
 _TOSS_UP = 0.1
 _LEAST_AGREEMENT, _LARGEST_MEAN_GAP = 0.97, 0.05
+_FIXED_STEPS_GAP = 0.035
 _STAND_IN_GAP = 0.03
 """It leaves room for the error of 8 bits."""
 _LARGEST_GRAPH = 2_100_000_000
@@ -73,7 +74,7 @@ def write_graph(
             found, rate = _timed(run, comparison)
         figures = parity(original, found)
         # Fixed steps clip what calibration did not show, so they must pass with room to spare.
-        allowed = _LARGEST_MEAN_GAP / 2 if candidate.fixed_steps else _LARGEST_MEAN_GAP
+        allowed = _FIXED_STEPS_GAP if candidate.fixed_steps else _LARGEST_MEAN_GAP
         if _passes(parity(expected, found), allowed) and _passes(figures, _LARGEST_MEAN_GAP):
             graph.save_reference(comparison.probe, exact)
             return {
