@@ -58,6 +58,7 @@ works_for = Work_For, /business/person/company
 - = MISC
 """
 SHARED = {"person", "organization", "location", "place_lived", "works_for"}
+TYPE_AT = {"entities": ("spans", 2), "relations": ("triples", 1)}
 POOL = 100
 """Texts of each training file that no model is trained on, for κ_T."""
 METHODS = {
@@ -103,8 +104,10 @@ def prepare(task: str, options: argparse.Namespace) -> None:
             if part == "train":
                 tested = {record["text"] for record in read(folder / f"{name}.test.jsonl")}
                 documents = [document for document in documents if document.text not in tested]
-            drawn = random.Random(0).sample(documents, min(size, len(documents)))
-            records = [as_record(document, task) for document in drawn]
+            records = [as_record(document, task) for document in documents]
+            if options.shared:
+                records = [*with_shared_types(records, task)]
+            records = random.Random(0).sample(records, min(size, len(records)))
             if part == "train":
                 write(folder / f"{name}.pool.jsonl", ({"text": r["text"]} for r in records[:POOL]))
                 records = records[POOL:]
@@ -115,6 +118,13 @@ def prepare(task: str, options: argparse.Namespace) -> None:
 def as_record(document, task: str) -> dict:
     labels = {"spans": document.spans} if task == "entities" else {"triples": document.triples}
     return {"text": document.text} | {k: [item[:3] for item in v] for k, v in labels.items()}
+
+
+def with_shared_types(records: list[dict], task: str):
+    key, at = TYPE_AT[task]
+    for record in records:
+        if kept := [item for item in record[key] if item[at] in SHARED]:
+            yield record | {key: kept}
 
 
 class Experiment:
@@ -194,7 +204,7 @@ class Experiment:
         return "--task", self.task, "--map", self.work / "shared.map"
 
     def run(self) -> None:
-        key, at = ("spans", 2) if self.task == "entities" else ("triples", 1)
+        key, at = TYPE_AT[self.task]
         files = (self.file(name, part) for name in self.names for part in ("train", "test"))
         types = {item[at] for file in files for record in read(file) for item in record[key]}
         (self.work / "shared.map").write_text("".join(f"- = {name}\n" for name in types - SHARED))
@@ -247,6 +257,7 @@ def main() -> None:
     names = [name for group in GROUPS.values() for name in group]
     parser.add_argument("--datasets", nargs="+", choices=names, default=names)
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS)
+    parser.add_argument("--shared", action="store_true", help="only the shared types' texts")
     parser.add_argument("--train", type=int, default=2000, help="texts of each dataset")
     parser.add_argument("--test", type=int, default=1000, help="texts of each dataset")
     parser.add_argument("--seed", type=int, default=0, help="of training; the samples are fixed")
