@@ -11,6 +11,8 @@ DEFAULT_EPS = 0.2
 
 # Table 6 of the paper. It gives no length, so its runs get 20 epochs and stop at their peak.
 _TABLE_6 = {"batch_size": 16, "dropout": 0.2, "weight_decay": 0.01, "clip": 0.1, "epochs": 20}
+# The paper reads whole sentences, and this many words on each side hold most of one.
+_TABLE_6["context"] = 16
 PRESETS: dict[str, dict[str, Any]] = {
     "ontonotes": {**_TABLE_6, "learning_rate": 3e-6, "gamma": 0.1, "eps": 0.2},
     "wiki": {**_TABLE_6, "learning_rate": 3e-6, "gamma": 0.1, "eps": 0.05},

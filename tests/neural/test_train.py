@@ -143,6 +143,7 @@ def test_presets_are_table_6_and_yield_to_options():
     assert (settings.learning_rate, settings.gamma, settings.eps) == (2e-5, 0.005, 0.8)
     assert (settings.batch_size, settings.dropout, settings.clip) == (4, 0.2, 0.1)
     assert (Settings.of("wiki").eps, Settings.of("ontonotes").eps) == (0.05, 0.2)
+    assert settings.context == 16
 
 
 def test_bad_input_stops_before_the_backbone_loads(tmp_path, clean):

@@ -56,13 +56,14 @@ class CoPredictor(nn.Module):
         return self.backbone.get_output_embeddings()
 
     @torch.no_grad()
-    def initialise(self, encoder: PromptEncoder, words: Sequence[str], seed: int) -> None:
+    def initialise(self, encoder: PromptEncoder, words: Sequence[str]) -> None:
         """Masks start as [MASK], soft tokens at random round punctuation, types as words."""
         table, template = self.embeddings.weight, encoder.template
         # Frozen layers read a neutral mark better than an arbitrary vector or a separator.
         marks = [(ids or [template.filler])[-1] for ids in encoder.tokenize([".", ","])]
         start = table[[*marks, template.mask, template.mask]].clone()
-        noise = torch.randn(2, table.shape[1], generator=torch.Generator().manual_seed(seed))
+        # It is the same for every seed, so that their fits can share the frozen layers' output.
+        noise = torch.randn(2, table.shape[1], generator=torch.Generator().manual_seed(0))
         start[:2] += noise * table.std() / 4
         self.prompt_embeddings.copy_(start)
         for row, ids in zip(self.verbalizer, encoder.tokenize(words), strict=True):

@@ -73,8 +73,8 @@ def untuned(
     frozen = frozen_layers(backbone, settings.layers, device.name)
     model = CoPredictor(backbone, len(words), encoder.template, frozen)
     phrases = [(text or type_words(name)).replace(",", " ") for name, text in words.items()]
-    model.initialise(encoder, phrases, settings.seed)
-    identity = weights_digest(backbone.parameters(), f"{__version__} {frozen} {settings.seed}")
+    model.initialise(encoder, phrases)
+    identity = weights_digest(backbone.parameters(), f"{__version__} {frozen}")
     model.dropout.p = settings.dropout
     model.choose_trainable()
     model.to(device.name).eval()

@@ -62,7 +62,7 @@ def distill(
         keep_lowest_layers(base, _MOST_LAYERS)
         model = CoPredictor(base, len(card.types), framing, frozen=0)
         taught = teacher.all_outputs(mentions, "Asking the teacher", monitor)
-        model.initialise(encoder, [""] * len(card.types), seed)
+        model.initialise(encoder, [""] * len(card.types))
         network = TorchNetwork(model.to(device.name), device, batch_invariant=False)
         objective = _Imitation(network, encoder.encode(mentions), taught, apart, card.types, seed)
     release_memory()
