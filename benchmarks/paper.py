@@ -4,7 +4,8 @@
 
 Results are kept in the work folder, so a run can be stopped, continued and extended. The set that
 judges a model never chooses its checkpoint. The model that corrects has the dataset's preset.
-Every layer is trained, as in the paper, which takes a GPU; --layers 4 is what a CPU can do.
+Every layer is trained, as in the paper, which takes a GPU. --layers 4 is what a CPU can do: all
+models then have cppt's own schedule, and the preset gives only γ.
 """
 
 import argparse
@@ -19,7 +20,9 @@ import numpy as np
 from harness import header, read, row, write
 
 from cppt_cli import api
+from cppt_cli.jobs.recipe import fitted
 from cppt_cli.metrics.typing import typing_scores
+from cppt_cli.models.settings import PRESETS
 from cppt_cli.monitor import Silent
 from cppt_cli.neural.coprediction.tune import tune
 from cppt_cli.neural.coprediction.untuned import untuned
@@ -31,7 +34,7 @@ class Row:
     correct: dict | None = None
     """Keywords for `api.correct`; None leaves the labels as they are."""
     gamma: float | None = None
-    """If set, the model is the one that corrects, with this floor, in place of the baseline."""
+    """If set, the model is like the one that corrects, with this floor, and not the baseline."""
     masks: int = 1
 
 
@@ -65,7 +68,6 @@ class Dataset:
     """Table 6's margin for these labels."""
     preset: str
     baseline: dict
-    dev: str | None = None
     options: argparse.Namespace = field(default_factory=argparse.Namespace)
 
     def file(self, stem: str) -> Path:
@@ -78,55 +80,71 @@ class Dataset:
     def authors(self) -> Path:
         return self.file(f"{self.train}-corrected-by-authors")
 
-    def corrector(self, seed: int, **changes) -> api.Settings:
-        fixed = {"backbone": self.options.backbone, "layers": self.options.layers, "seed": seed}
-        return api.Settings.of(self.preset, **fixed | changes)
+    def settings(self, seed: int, schedule: dict, **changes) -> api.Settings:
+        options, preset = self.options, PRESETS[self.preset]
+        on_top = {"gamma": preset["gamma"], "cache": str(options.work / "cache")}
+        fixed = {"backbone": options.backbone, "layers": options.layers, "seed": seed}
+        chosen = (on_top if options.layers else preset | schedule) | fixed | changes
+        return api.Settings.of(**chosen | {"epochs": options.epochs or chosen.get("epochs")})
 
     def score(self, seed: int) -> None:
-        if not (kept := self.kept(seed, "scored")).exists():
-            write(kept, api.score(read(self.file(self.train)), settings=self.corrector(seed)))
+        if (kept := self.kept(seed, "scored")).exists():
+            return
+        records, curve = read(self.file(self.train)), []
+        with fitted(
+            mentions(records), self.settings(seed, {}), Silent(), (), curve.append
+        ) as model:
+            self.test_on(model, self.kept(seed, "corrector"), curve=curve)
+            write(kept, api.score(records, model=model))
 
     def measure(self, seed: int, name: str) -> None:
         if (kept := self.kept(seed, name)).exists():
             return
-        case, curve, summary = ROWS[name], [], api.Summary()
+        case, summary = ROWS[name], api.Summary()
         records = read(self.authors if name == "authors" else self.file(self.train))
         if case.correct is not None:
             keywords = {"eps": self.eps, "summary": summary} | case.correct
             records = list(api.correct(read(self.kept(seed, "scored")), **keywords))
-        changes = self.baseline | {"single_mask": case.masks == 1}
-        settings = self.corrector(seed, **{"gamma": case.gamma} if case.gamma else changes)
-        test = mentions(read(self.file(self.test)))
-        dev = mentions(read(self.file(self.dev))) if self.dev else []
+        if case.gamma:
+            settings = self.settings(seed, {}, gamma=case.gamma)
+        else:
+            settings = self.settings(seed, self.baseline, single_mask=case.masks == 1)
         with untuned(mentions(records), settings, Silent()) as start:
-            model = tune(start, Silent(), dev, curve.append)
-            predicted = model.predicted(model.outputs(test))
-        scores = typing_scores([mention.labels for mention in test], predicted)
-        write(kept, [scores | {"changed": summary.changed / len(records), "curve": curve}])
+            # Whole files are the same for every row, so the frozen layers read them only once.
+            for stem in (self.train, self.test) if self.options.layers else ():
+                start.states.add(start.encoder.encode(mentions(read(self.file(stem)))))
+            self.test_on(tune(start, Silent()), kept, changed=summary.changed / len(records))
+
+    def test_on(self, model, kept: Path, **more) -> None:
+        test = mentions(read(self.file(self.test)))
+        predicted = [*map(list, model.predictions(test, model.outputs(test)))]
+        write(kept, [typing_scores([mention.labels for mention in test], predicted) | more])
 
     def show(self) -> None:
-        header(self.name, "Seeds", "Changed", *FIGURES, "divergent mentions by epoch")
-        for name in ROWS:
+        header(self.name, "Seeds", "Changed", *FIGURES)
+        curve = []
+        for name in (*ROWS, "corrector"):
             files = sorted(self.options.work.glob(f"{self.name}.*.{name}.json"))
             if not (results := [json.loads(file.read_text()) for file in files]):
                 continue
             figures = 100 * np.array([[result[key] for key in FIGURES] for result in results])
             spreads = [f" ± {s:.1f}" if len(results) > 1 else "" for s in figures.std(0)]
-            curve = [line for line in results[0]["curve"] if "divergent" in line]
+            curve = results[0].get("curve", curve)
             row(
                 name,
                 len(results),
-                f"{results[0]['changed']:.1%}" if ROWS[name].correct else "",
+                f"{np.mean([result.get('changed', 0) for result in results]):.1%}",
                 *(f"{mean:.1f}{s}" for mean, s in zip(figures.mean(0), spreads, strict=True)),
-                ", ".join(f"{line['epoch']:.2f}: {line['divergent']:.1%}" for line in curve),
             )
+        shares = ", ".join(f"{line['epoch']:.2f}: {line['divergent']:.1%}" for line in curve)
+        print(f"\nMentions on which the corrector's masks diverge, by epoch: {shares}")
 
 
 BASELINE = {"batch_size": 32, "learning_rate": 4e-5, "dropout": 0.1, "clip": 1.0}
 DATASETS = [
     Dataset("figer", "train-chatgpt", "test", 0.5, "wiki", BASELINE | {"epochs": 2}),
     Dataset("ontonotes", "train-chatgpt", "dev", 0.3, "ontonotes", BASELINE | {"epochs": 4}),
-    Dataset("ultrafine", "train", "test", 0.8, "ultrafine", BASELINE | {"epochs": 12}, "dev"),
+    Dataset("ultrafine", "train", "test", 0.8, "ultrafine", BASELINE | {"epochs": 12}),
 ]
 
 
@@ -141,6 +159,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="trainings at a time")
     parser.add_argument("--backbone", default=api.Settings.backbone)
     parser.add_argument("--layers", type=int, default=0, help="top layers to train; 0 for all")
+    parser.add_argument("--epochs", type=int, help="of every model")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     datasets = [replace(d, options=options) for d in DATASETS if d.name in options.sets]

@@ -140,7 +140,7 @@ def predictions(
     with monitor.progress("Predicting", None) as advance:
         for record, guesses in model.predict(gold):
             labels += [mention.labels for mention in record.mentions]
-            predicted += guesses
+            predicted += map(list, guesses)
             skipped += record.problem is not None
             advance(1)
     return labels, predicted, skipped

@@ -7,7 +7,6 @@ from itertools import chain, compress
 from pathlib import Path
 from typing import TypeAlias
 
-from cppt_cli.correct.rules import Rule, confidence
 from cppt_cli.errors import InputError
 from cppt_cli.extract.extractor import Extractor
 from cppt_cli.formats.files import read_records
@@ -137,14 +136,12 @@ def _typed(
 
 
 def _by_typing_model(model: Model, mentions: list[Mention]) -> Iterator[tuple[Labels, Json]]:
-    if model.judge is None:
-        [(_, guesses)] = model.predict([Record("", 0, {}, mentions, [], None)])
-        for mention, names in zip(mentions, guesses, strict=True):
-            yield tuple(names[:1] if mention.single else names), {}
-        return
-    for mention, note in zip(mentions, model.notes(mentions), strict=True):
-        labels = Rule().labels(mention, note)
-        yield labels, {"confidence": confidence((), labels, note)}
+    found = model.predictions(mentions, model.outputs(mentions))
+    for mention, chances in zip(mentions, found, strict=True):
+        labels = (
+            (max(chances, key=chances.__getitem__),) if mention.single else tuple(sorted(chances))
+        )
+        yield labels, {"confidence": round(min(chances[name] for name in labels), 4)}
 
 
 def _by_span_model(

@@ -19,7 +19,7 @@ from cppt_cli.records.record import Record
 from cppt_cli.records.scores import Note, Scored
 from cppt_cli.scoring.batching import Network, Outputs, Start
 from cppt_cli.scoring.notes import mention_notes
-from cppt_cli.scoring.predictions import predicted_types
+from cppt_cli.scoring.predictions import Prediction, likely_types, mask_chances
 from cppt_cli.scoring.prompt import PromptEncoder
 from cppt_cli.scoring.streaming import Pending, streamed, window_limit
 
@@ -51,12 +51,23 @@ class Model:
         self._two_mask_judge()
         return self._stream(records, self._notes)
 
-    def predict(self, records: Iterable[Record]) -> Iterator[tuple[Record, list[list[str]]]]:
-        return self._stream(records, lambda _, found: self.predicted(found))
+    def predict(self, records: Iterable[Record]) -> Iterator[tuple[Record, list[Prediction]]]:
+        return self._stream(records, self.predictions)
 
-    def predicted(self, outputs: Outputs) -> list[list[str]]:
-        threshold = self.card.details.get("threshold", 0.5)
-        return predicted_types(outputs.logits, self.card.types, threshold)
+    def predictions(self, mentions: Sequence[Mention], outputs: Outputs) -> list[Prediction]:
+        """Each mask has one vote, and so has the judge. The given labels play no part."""
+        chances, threshold = mask_chances(outputs.logits), self.card.details.get("threshold", 0.5)
+        if self.judge is None:
+            return likely_types(chances, self.card.types, threshold)
+        hierarchy, belief = (
+            self.judge.hierarchy,
+            self.judge(mentions, outputs.features).posteriors.belief,
+        )
+        chances = (2 * chances[:, self._judged_columns] + belief) / 3
+        # A type is at least as likely as any of its subtypes.
+        children, ancestors = hierarchy.descents
+        np.maximum.at(chances.T, ancestors, chances.T[children])
+        return likely_types(chances, hierarchy.types, np.inf if hierarchy.single else threshold)
 
     def _stream(
         self, records: Iterable[Record], finish: Callable[[Sequence[Mention], Outputs], list[Any]]

@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -13,6 +14,7 @@ from in_process import cppt, jsonl
 
 from cppt_cli.jobs.models import open_model
 from cppt_cli.jobs.recipe import fitted
+from cppt_cli.judge.hierarchy import Hierarchy
 from cppt_cli.judge.hints import hint_words
 from cppt_cli.models.card import Card
 from cppt_cli.models.settings import Settings
@@ -28,7 +30,8 @@ from cppt_cli.neural.training.backbone import load_backbone
 from cppt_cli.records.mention import Mention
 from cppt_cli.records.scores import delta
 from cppt_cli.records.stream import parse_records
-from cppt_cli.scoring.batching import stack
+from cppt_cli.scoring.batching import Outputs, stack
+from cppt_cli.scoring.model import Model
 from cppt_cli.scoring.predictions import predicted_types
 from cppt_cli.scoring.prompt import FIRST_SOFT, MENTION, NMASK, PMASK, PromptEncoder
 from cppt_cli.scoring.runtime import OnnxNetwork
@@ -81,7 +84,7 @@ def test_the_sides_share_a_budget_of_tokens(encoder, left, right, kept):
 def test_both_masks_read_one_verbalizer(backbone, encoder, negated, sign):
     base, _ = load_backbone(str(backbone), encoder.template)
     model = CoPredictor(base, 2, replace(encoder.template, negated=negated), frozen=0)
-    model.initialise(encoder, ["person", "place"], seed=0)
+    model.initialise(encoder, ["person", "place"])
     ids, roles = map(torch.from_numpy, stack(encoder.encode([mention("we saw", "oslo")]), [0]))
     swapped = torch.where(roles >= PMASK, PMASK + NMASK - roles, roles)
     assert torch.allclose(model(ids, roles)[0][:, 1], sign * model(ids, swapped)[0][:, 0])
@@ -101,6 +104,27 @@ def test_a_prediction_takes_the_mean_of_the_masks():
     logits = chances.logit().numpy()
     assert predicted_types(logits, "abc") == [["a"], ["a"]]
     assert predicted_types(logits, "abc", 0.38) == [["a", "b"], ["a"]]
+
+
+@pytest.mark.parametrize("single", [False, True])
+def test_the_judge_has_a_third_of_the_vote_and_a_subtype_brings_its_parent(single):
+    types = ["/a", "/a/x", "/b"]
+
+    def judge(mentions, features):
+        return SimpleNamespace(posteriors=SimpleNamespace(belief=np.array([[0.0, 0.9, 0.3]])))
+
+    judge.hierarchy = Hierarchy(types, {} if single else {"/a/x": ["/a"]}, single)
+    card = Card(types=["/unused", *types], details={"threshold": 0.4})
+    chances = torch.tensor([[[0.9, 0.1, 0.2, 0.8], [0.1, 0.9, 0.8, 0.4]]])
+    [found] = Model(card, None, None, judge).predictions([], Outputs(chances.logit().numpy(), None))
+    others = {} if single else {"/a": 1.3 / 3, "/a/x": 1.3 / 3}
+    assert found == pytest.approx({"/b": 1.7 / 3} | others)
+
+
+def test_predict_gives_the_types_that_eval_scores(model, noisy):
+    predicted = succeeded(cppt("predict", "--model", model, "--replace", stdin=jsonl(*noisy)))
+    [line] = succeeded(cppt("eval", "--model", model, stdin=jsonl(*predicted.records))).records
+    assert line["strict_accuracy"] == 1
 
 
 def test_a_fit_runs_only_the_mentions_that_it_has_not_seen(backbone, clean, monkeypatch):
