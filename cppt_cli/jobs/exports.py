@@ -76,8 +76,12 @@ def export_student(
     backbone: str,
     device: str,
     monitor: Monitor,
+    effort: float = 1.0,
 ) -> dict[str, Any]:
-    """`source` may be a torch or an ONNX folder. `records` need no labels."""
+    """`source` may be a torch or an ONNX folder. `records` need no labels.
+
+    `effort` is the share of the usual training that a typing student gets.
+    """
     card = _checked_card(source, out, precision)
     if card.kind == "tagger":
         from cppt_cli.jobs import span_exports
@@ -99,7 +103,7 @@ def export_student(
     from cppt_cli.neural.training.device import Device
 
     teacher = open_model(source, device if card.runtime == "torch" else "auto")
-    student = distill(teacher, mentions, backbone, Device.choose(device), monitor)
+    student = distill(teacher, mentions, backbone, Device.choose(device), monitor, effort)
     check_teacher_f1(student.teacher_f1, "macro F1 on held-out mentions")
     figures = export(student.model, out, precision, student.checks[:_CHECKED], monitor)
     return figures | {

@@ -36,7 +36,10 @@ def open_model(source: Path, device: str) -> Model:
 
         return load_network(source, card, device)
 
-    return Model.open(source, network)
+    model = Model.open(source, network)
+    if folder.ASKS_TEACHER in model.card.details:
+        model.teacher = open_model(source / folder.TEACHER, device)
+    return model
 
 
 def open_any_model(source: Path, device: str) -> "Model | SpanModel":

@@ -20,6 +20,8 @@ REFERENCE = "reference.safetensors"
 JUDGE = "judge.safetensors"
 FAST_COPY = "int8"
 """Inside a torch folder: the same model as an ONNX folder."""
+TEACHER, ASKS_TEACHER = "teacher", "asks_teacher"
+"""Inside the folder of a typing student that needs it: its teacher's, and the card's mark."""
 _USUAL_FILES = {CARD, TOKENIZER, TORCH_WEIGHTS, ONNX_GRAPH, JUDGE}
 
 
@@ -45,7 +47,7 @@ def writing(folder: Path, card: Card) -> Iterator[Path]:
     """Yields a draft folder for the model's files. With the card, it then replaces `folder`."""
     with _replacing(folder) as draft:
         yield draft
-        files = sorted(file for file in draft.iterdir() if file.name != CARD)
+        files = sorted(file for file in draft.iterdir() if file.name not in (CARD, TEACHER))
         checksums = {file.name: _checksum(file) for file in files}
         digest = blake2b(str(checksums).encode(), digest_size=8).hexdigest()
         replace(card, id=card.id or digest, checksums=checksums).write(draft)
@@ -61,8 +63,14 @@ def fastest(folder: Path, device: str) -> Path:
 
 def copy(source: Path, target: Path) -> None:
     with writing(target, read_card(source)) as draft:
-        for file in filter(Path.is_file, source.iterdir()):
-            shutil.copyfile(file, draft / file.name)
+        shutil.copytree(source, draft, dirs_exist_ok=True)
+
+
+def add_teacher(student: Path, teacher: Path) -> None:
+    card = read_card(student)
+    with writing(student, replace(card, details=card.details | {ASKS_TEACHER: True})) as draft:
+        shutil.copytree(student, draft, dirs_exist_ok=True)
+        shutil.copytree(teacher, draft / TEACHER)
 
 
 def check_target(folder: Path) -> None:
@@ -71,11 +79,14 @@ def check_target(folder: Path) -> None:
         return
     names = {entry.name for entry in folder.iterdir()} if folder.is_dir() else {folder.name}
     others = names - _USUAL_FILES if CARD in names else names
+    inner = [FAST_COPY] if _has_fast_copy(folder) else []
     with suppress(InputError):
-        others -= read_card(folder).checksums.keys()
-    if _has_fast_copy(folder):
-        check_target(folder / FAST_COPY)
-        others.discard(FAST_COPY)
+        card = read_card(folder)
+        others -= card.checksums.keys()
+        inner += [TEACHER] if ASKS_TEACHER in card.details else []
+    for name in inner:
+        check_target(folder / name)
+        others.discard(name)
     if others:
         raise InputError(
             f"{folder}: a model would replace other files there, such as {min(others)}. "
@@ -143,7 +154,7 @@ def _replacing(folder: Path) -> Iterator[Path]:
         with naming_a_full_disk(folder):
             draft.mkdir(parents=True)
             yield draft
-            for file in draft.iterdir():
+            for file in filter(Path.is_file, draft.rglob("*")):
                 # safetensors writes files that only their owner can read.
                 file.chmod(draft.stat().st_mode & 0o666)
                 with file.open("rb+") as written:

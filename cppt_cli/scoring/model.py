@@ -23,6 +23,9 @@ from cppt_cli.scoring.predictions import Prediction, likely_types, mask_chances
 from cppt_cli.scoring.prompt import PromptEncoder
 from cppt_cli.scoring.streaming import Pending, streamed, window_limit
 
+_DOUBT = 0.1
+"""The suspicion from which a student asks. It is well under what an edit needs."""
+
 
 @dataclass
 class Model:
@@ -31,6 +34,8 @@ class Model:
     network: Network
     judge: Judge | None
     """None for the one-mask baseline."""
+    teacher: "Model | None" = None
+    """It scores the mentions that this model doubts, so that the edits are its own."""
 
     def outputs(self, mentions: Sequence[Mention]) -> Outputs:
         with self.network.running() as start:
@@ -91,9 +96,18 @@ class Model:
         return lambda: Outputs(*(part[rows] for part in outputs()))
 
     def _notes(self, mentions: Sequence[Mention], outputs: Outputs) -> list[Note]:
-        judge = self._two_mask_judge()
+        notes = self._own_notes(self.card, mentions, outputs)
+        doubted = [row for row, note in enumerate(notes) if note["suspicion"] >= _DOUBT]
+        if self.teacher and doubted:
+            asked = [mentions[row] for row in doubted]
+            answers = self.teacher._own_notes(self.card, asked, self.teacher.outputs(asked))
+            for row, answer in zip(doubted, answers, strict=True):
+                notes[row] = answer
+        return notes
+
+    def _own_notes(self, card: Card, mentions: Sequence[Mention], outputs: Outputs) -> list[Note]:
         logits = outputs.logits[:, :, self._judged_columns]
-        return mention_notes(self.card, judge, mentions, logits, outputs.features)
+        return mention_notes(card, self._two_mask_judge(), mentions, logits, outputs.features)
 
     @cached_property
     def _judged_columns(self) -> list[int]:

@@ -3,6 +3,7 @@
 import json
 import os
 import runpy
+import shutil
 import socket
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from conftest import make_backbone, make_records, succeeded, with_errors
 from in_process import cppt, jsonl
 
 from cppt_cli import api
+from cppt_cli.judge.readout import judge_for_student
+from cppt_cli.models.folder import check_target
 from cppt_cli.neural.export import distill
 from cppt_cli.neural.export.other_names import other_names
 from cppt_cli.records.mention import Mention
@@ -84,6 +87,32 @@ def test_a_large_input_is_fitted_on_a_sample_and_streamed(tmp_path, fit, student
     assert errors(result.records, clean) < errors(noisy, clean) / 3
     assert cppt("correct", "--model", tmp_path / "m", stdin=jsonl(*noisy)).out == result.out
     assert scratch() == []
+
+
+def test_a_student_that_edits_too_much_leaves_the_edits_to_its_teacher(
+    tmp_path, fit, student, noisy, monkeypatch
+):
+    def confused(judge, taught, learnt):
+        return judge_for_student(judge, taught[::-1], learnt)
+
+    monkeypatch.setattr(distill, "judge_for_student", confused)
+    saved, new = tmp_path / "m", jsonl(*with_errors(make_records(600, seed=4)))
+    options = ("--sample", 200, "--distill", "--student", student, "--save-model", saved)
+    result = succeeded(cppt("correct", *fit, *options, stdin=new))
+    assert "Scoring with the student (with its teacher on doubtful mentions" in result.err
+    assert cppt("correct", "--model", saved, stdin=new).out == result.out
+    taught = cppt("correct", "--model", saved / "teacher", stdin=new).records
+    pairs = zip(result.records, taught, strict=True)
+    edits = [(ours["y_str"], theirs["y_str"]) for ours, theirs in pairs if ours["cppt"]["removed"]]
+    assert len(edits) > 50
+    assert all(ours == theirs for ours, theirs in edits)
+
+    check_target(saved)
+    (saved / "teacher" / "notes.txt").touch()
+    assert "notes.txt" in cppt("train", "--out", saved, *fit, stdin=jsonl(*noisy)).err
+    shutil.rmtree(saved / "teacher")
+    refused = cppt("correct", "--model", saved, stdin=new)
+    assert (refused.code, "teacher" in refused.err) == (2, True)
 
 
 def test_a_student_with_other_edits_gives_way(fit, student, noisy, scratch, monkeypatch):

@@ -45,7 +45,12 @@ class Student:
 
 
 def distill(
-    teacher: Model, mentions: Sequence[Mention], backbone: str, device: Device, monitor: Monitor
+    teacher: Model,
+    mentions: Sequence[Mention],
+    backbone: str,
+    device: Device,
+    monitor: Monitor,
+    effort: float,
 ) -> Student:
     release_memory()
     card, seed = teacher.card, teacher.card.settings["seed"]
@@ -66,7 +71,7 @@ def distill(
         network = TorchNetwork(model.to(device.name), device, batch_invariant=False)
         objective = _Imitation(network, encoder.encode(mentions), taught, apart, card.types, seed)
     release_memory()
-    epochs = min(max(round(_EXAMPLES / len(mentions)), 1), _MOST_EPOCHS)
+    epochs = min(max(round(effort * _EXAMPLES / len(mentions)), 1), _MOST_EPOCHS)
     schedule = Schedule(epochs, weight_decay=0.01, clip=1.0, seed=seed, warmup=0.05)
     network.prepare_to_learn()
     Loop(objective.parameter_groups(), schedule, device, None).run(
