@@ -2,14 +2,11 @@
 
 import gc
 from collections.abc import Callable
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 _COLLECT_EVERY = 50_000
 
 
-def collecting_rarely(work: Callable[[], Result]) -> Result:
+def collecting_rarely[Result](work: Callable[[], Result]) -> Result:
     """The caller's own setting of the collector holds again as soon as `work` returns."""
     if not 0 < (usual := gc.get_threshold()[0]) < _COLLECT_EVERY:
         return work()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields
 from functools import partial, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from cppt_cli.collector import collecting_rarely
 from cppt_cli.errors import CpptError
@@ -14,8 +14,6 @@ from cppt_cli.records.notes import KEY
 from cppt_cli.records.record import Output
 from cppt_cli.records.sentence import marks_spans
 from cppt_cli.records.shapes.base import Json
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _KEYWORDS = {
     **{field.name: f"Settings.{field.name}" for field in fields(Settings)},
@@ -44,10 +42,10 @@ def with_same_keys(outputs: Iterable[Output], blank: Json) -> Iterator[Json]:
         yield data | lost | {KEY: data.get(KEY) or empty}
 
 
-def naming_keywords(function: Function) -> Function:
+def naming_keywords[Function: Callable[..., Any]](function: Function) -> Function:
     """Its errors, also those of an iterator that it returns, name keywords in place of flags."""
 
-    def later(results: Generator[Any, None, None]) -> Iterator[Any]:
+    def later(results: Generator[Any]) -> Iterator[Any]:
         with _reworded(), closing(results):
             yield from iter(partial(collecting_rarely, results.__next__), None)
 

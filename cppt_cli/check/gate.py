@@ -38,7 +38,7 @@ class GateSettings:
         for rule, limit in {**dict.fromkeys(self.ignore, "none"), **self.limits}.items():
             gate_limits.check_limit(rule, limit)
 
-    def rules_to_run(self, noise: "Noise | None") -> list[GateRule]:
+    def rules_to_run(self, noise: Noise | None) -> list[GateRule]:
         declared = {
             rules.UNKNOWN: bool(self.types),
             rules.EXCLUSIVE: bool(self.exclusive),
@@ -57,7 +57,7 @@ class GateSettings:
 
 
 def run_gate(
-    records: Iterable[Record], settings: GateSettings, noise: "Noise | None" = None
+    records: Iterable[Record], settings: GateSettings, noise: Noise | None = None
 ) -> Verdict:
     """Read the records with on_error="keep", so that bad lines become findings."""
     scan = Scan(index_sentences(settings.against or ()))

@@ -61,7 +61,7 @@ def command(
     read: ReadOptions,
     output: str | None,
     quiet: bool,
-    source: "Source",
+    source: Source,
     min_confidence: float,
     eps: float | str | None,
     rule: str,

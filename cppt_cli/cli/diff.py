@@ -46,7 +46,7 @@ def command(
     read: ReadOptions,
     output: str | None,
     quiet: bool,
-    selection: "Selection",
+    selection: Selection,
     layout: str | None,
     suspected: bool,
     color: str,

@@ -83,7 +83,7 @@ def run(args: Sequence[str]) -> int:
     except BrokenPipeError:
         # Messages never raise it, so it is the reader of the data that has seen enough.
         return 0
-    except (KeyboardInterrupt, click.Abort):
+    except KeyboardInterrupt, click.Abort:
         return 128 + signal.SIGINT
     except Exception as error:
         if os.environ.get("CPPT_DEBUG") == "1":

@@ -166,7 +166,7 @@ def source_options(command: Command) -> Command:
 
 def source_without_fit(
     model: Path | None, trusted: tuple[str, ...], device: str, read: ReadOptions
-) -> "Source":
+) -> Source:
     from cppt_cli.jobs.scores import Source
     from cppt_cli.records.trusted import TrustedFile
 
@@ -176,7 +176,7 @@ def source_without_fit(
 
 
 def records_for(
-    source: "Source", files: tuple[str, ...], read: ReadOptions
+    source: Source, files: tuple[str, ...], read: ReadOptions
 ) -> AbstractContextManager[Iterable[Record]]:
     return spooled(files, read) if source.reads_twice else nullcontext(read_records(files, read))
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @quiet_option
 @source_options
 def command(
-    files: tuple[str, ...], read: ReadOptions, output: str | None, quiet: bool, source: "Source"
+    files: tuple[str, ...], read: ReadOptions, output: str | None, quiet: bool, source: Source
 ) -> None:
     """Add a suspicion to each record, and the scores that `correct`, `review` and `check` use.
 

@@ -27,7 +27,7 @@ def command(
     read: ReadOptions,
     output: str | None,
     quiet: bool,
-    selection: "Selection",
+    selection: Selection,
 ) -> None:
     """Write corrected records as they were before correction. It needs no model.
 

@@ -39,8 +39,8 @@ class Summary:
     """The edits that are likely, but were not made."""
     examples: dict[object, list[str]] = field(default_factory=dict)
     """A few for each key of the three counts above."""
-    before: "Rate | SpanNoise | None" = None
-    after: "Rate | SpanNoise | None" = None
+    before: Rate | SpanNoise | None = None
+    after: Rate | SpanNoise | None = None
     """The estimated error rates, where checked records allow them."""
     remarks: list[str] = field(default_factory=list)
 

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import TypeVar
 
 from cppt_cli.errors import InputError
 from cppt_cli.extract.type_map import TypeMap
@@ -18,7 +17,6 @@ from cppt_cli.records.problems import did_you_mean, shown
 from cppt_cli.records.source import STDIN, display_name
 from cppt_cli.records.stream import DEFAULTS, ReadOptions
 
-Thing = TypeVar("Thing")
 _TEST_SHARE = 0.2
 
 
@@ -112,7 +110,7 @@ def choose_task(wanted: Task | None, datasets: Iterable[Sequence[Document]]) -> 
     return wanted or ("relations" if relations else "entities")
 
 
-def subsample(things: Sequence[Thing], size: int | None, seed: int) -> list[Thing]:
+def subsample[Thing](things: Sequence[Thing], size: int | None, seed: int) -> list[Thing]:
     """In the given order. With one seed, a smaller sample is part of a larger one."""
     order = list(range(len(things)))
     random.Random(seed).shuffle(order)

@@ -142,7 +142,7 @@ def _own_lines(
         if record.shape is None:
             return before + block + after
         old_tokens, old_tags = columns.read(block)
-    except (BadRow, AttributeError, LookupError, TypeError, ValueError):
+    except BadRow, AttributeError, LookupError, TypeError, ValueError:
         pass
     if old_tags is None or old_tokens != tokens or len(old_tags) != len(tags):
         raise InputError(

@@ -28,7 +28,7 @@ _ANALYSES = ("TAG", "POS", "MORPH", "LEMMA", "DEP")
 def _open(stream: BufferedReader, name: str) -> tuple[DocBin, Iterator[Doc]]:
     try:
         stored = DocBin(store_user_data=True).from_bytes(stream.read())
-    except (ValueError, LookupError, TypeError, zlib.error):
+    except ValueError, LookupError, TypeError, zlib.error:
         raise InputError(f"{name}: not a whole .spacy file. Write it again.") from None
     return stored, stored.get_docs(Vocab())
 

@@ -65,7 +65,7 @@ class _Scanner:
                     self._check_nesting(value, end)
             except json.JSONDecodeError as error:
                 self._read_rest(error)
-            except (RecursionError, BadRecord):
+            except RecursionError, BadRecord:
                 raise self.error(exact_json.TOO_DEEP) from None
             except ValueError:
                 raise self.error(exact_json.TOO_MANY_DIGITS) from None

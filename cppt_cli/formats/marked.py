@@ -169,7 +169,7 @@ def _add_notes(marked: MarkedText) -> None:
     try:
         notes.moved(marked.record.own, lambda place: noted.setdefault(place, place))
         places = [(index(start), index(end)) for start, end in noted]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise InputError(
             f'{marked.record.where}: the edits under "{notes.KEY}" are damaged. Remove that key.'
         ) from None

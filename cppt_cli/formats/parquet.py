@@ -50,7 +50,7 @@ def _open(stream: BufferedReader, name: str) -> Iterator[pq.ParquetFile]:
 def _metadata(schema: pa.Schema, key: bytes) -> Json:
     try:
         found = json.loads((schema.metadata or {})[key])
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return {}
     return found if isinstance(found, dict) else {}
 

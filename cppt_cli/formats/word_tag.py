@@ -90,7 +90,7 @@ def _own_line(
         if record.shape is None:
             return own["line"] + ""
         matches = _parts(own["line"], own["fields"])[0] == tokens
-    except (BadRecord, AttributeError, LookupError, TypeError):
+    except BadRecord, AttributeError, LookupError, TypeError:
         matches = False
     if not matches:
         raise InputError(

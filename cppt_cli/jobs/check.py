@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def check(
-    records: Iterable[Record], settings: GateSettings, source: "Source | None", monitor: Monitor
+    records: Iterable[Record], settings: GateSettings, source: Source | None, monitor: Monitor
 ) -> Verdict:
     """`records` are read several times, with bad lines kept. Without a source, their own scores."""
     asked = bool(settings.max_noise or (source and (source.model or source.trusted)))

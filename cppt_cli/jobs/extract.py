@@ -49,16 +49,16 @@ class _Tagger:
 
     tasks: Sequence[Task] = ("entities",)
 
-    def __init__(self, model: "SpanModel") -> None:
+    def __init__(self, model: SpanModel) -> None:
         self._model = model
 
     def extract(self, texts: Sequence[str]) -> Extraction:
         found = self._model.predict([Sentence(text, tuple(word_places(text))) for text in texts])
         spans = (tuple(span for span, _ in own) for own in found)
-        return Extraction(list(map(Document, texts, spans)))
+        return Extraction(list(map(Document, texts, spans, strict=True)))
 
 
-def open_trained(folder: Path, device: str) -> "Trained":
+def open_trained(folder: Path, device: str) -> Trained:
     from cppt_cli.neural.extractors.folder import Trained
 
     return Trained.load(folder, device)
@@ -66,7 +66,7 @@ def open_trained(folder: Path, device: str) -> "Trained":
 
 def train(
     documents: Sequence[Document], task: Task | None, settings: Settings, monitor: Monitor
-) -> "Trained":
+) -> Trained:
     from cppt_cli.neural.extractors.folder import Trained
 
     task = choose_task(task, [documents])

@@ -42,7 +42,7 @@ def open_model(source: Path, device: str) -> Model:
     return model
 
 
-def open_any_model(source: Path, device: str) -> "Model | SpanModel":
+def open_any_model(source: Path, device: str) -> Model | SpanModel:
     """Either kind that can judge labels."""
     if folder.read_card(source, "typing", "tagger").kind == "typing":
         return open_model(source, device)
@@ -139,7 +139,8 @@ def predictions(
     model: Model, gold: Iterable[Record], monitor: Monitor
 ) -> tuple[list[tuple[str, ...]], list[list[str]], int]:
     """Gold labels, the model's predictions for them, and the number of bad lines skipped."""
-    labels, predicted, skipped = [], [], 0
+    predicted: list[list[str]] = []
+    labels, skipped = [], 0
     with monitor.progress("Predicting", None) as advance:
         for record, guesses in model.predict(gold):
             labels += [mention.labels for mention in record.mentions]

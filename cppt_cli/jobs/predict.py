@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 from pathlib import Path
-from typing import TypeAlias
 
 from cppt_cli.errors import InputError
 from cppt_cli.extract.extractor import Extractor
@@ -29,7 +28,7 @@ from cppt_cli.scoring.model import Model
 from cppt_cli.scoring.streaming import runs, window_limit
 from cppt_cli.spans.model import SpanModel
 
-Predictor: TypeAlias = Model | SpanModel | Extractor
+type Predictor = Model | SpanModel | Extractor
 _TEXTS_AT_ONCE = 1024
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 from cppt_cli.errors import InputError
 from cppt_cli.jobs.scores import Source, scores_for
@@ -16,8 +15,6 @@ from cppt_cli.review import reading
 from cppt_cli.review.items import Item
 from cppt_cli.review.mention_map import mention_map
 from cppt_cli.review.survey import Outline, Review, survey
-
-_Counted = TypeVar("_Counted", Record, Item)
 
 
 def review(
@@ -63,7 +60,9 @@ def _with_scores(
     return result
 
 
-def _counted(stream: Iterable[_Counted], title: str, monitor: Monitor) -> Iterator[_Counted]:
+def _counted[Counted: (Record, Item)](
+    stream: Iterable[Counted], title: str, monitor: Monitor
+) -> Iterator[Counted]:
     with monitor.progress(title, None) as advance:
         for one in stream:
             yield one

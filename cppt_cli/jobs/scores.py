@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 class Source:
     """Where scores may come from."""
 
-    model: "Path | Model | SpanModel | None" = None
+    model: Path | Model | SpanModel | None = None
     settings: Settings = field(default_factory=Settings)
     save_model: Path | None = None
     trusted: Sequence[TrustedFile] = ()

@@ -38,7 +38,7 @@ class SentenceScores:
     """Each record has its scores under `cppt`. No person's decision is in them."""
     total: int | None = None
     trusted: Trusted | None = None
-    model: "SpanModel | None" = None
+    model: SpanModel | None = None
 
 
 @dataclass
@@ -92,8 +92,8 @@ def fitted(
 
 
 def taught(
-    model: "SpanModel", records: Iterable[Record], trusted: Trusted | None, monitor: Monitor
-) -> "SpanModel":
+    model: SpanModel, records: Iterable[Record], trusted: Trusted | None, monitor: Monitor
+) -> SpanModel:
     if trusted and trusted.alone:
         monitor.say(
             "Checks of single spans are applied, but teach the rest only with --only types."
@@ -109,7 +109,7 @@ def taught(
     return span_fit.learn_from_checks(model, Sentences(records), pairs, monitor)
 
 
-def assessed(model: "SpanModel", records: Iterable[Record]) -> Iterator[AssessedRecord]:
+def assessed(model: SpanModel, records: Iterable[Record]) -> Iterator[AssessedRecord]:
     for run in sentence_runs(records):
         found = iter(model.assess([sentence for _, sentence in run if sentence]))
         for record, sentence in run:

@@ -178,7 +178,7 @@ class _SavedTorchEncoder:
         self.width: int = card.details["width"]
 
     @cached_property
-    def loaded(self) -> "TorchEncoder":
+    def loaded(self) -> TorchEncoder:
         from cppt_cli.neural.tagger.encoder import saved_encoder
         from cppt_cli.neural.training.device import Device
 

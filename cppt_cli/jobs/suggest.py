@@ -68,7 +68,7 @@ def advised_by(model: SpanModel) -> Adviser:
 
 
 def _pointed(
-    trained: "Trained", records: Sequence[Record], counts: Counter[str]
+    trained: Trained, records: Sequence[Record], counts: Counter[str]
 ) -> Iterator[list[Suggestion]]:
     pointer = cast("GlobalPointer", trained.network)
     documents = list(filter(None, map(whole_document, records)))

@@ -44,7 +44,7 @@ class Classes:
     """Of each type. A wrong label is likelier to be a common one."""
 
     @classmethod
-    def of(cls, hierarchy: Hierarchy, given: Sequence[Given], groups: Indexes) -> "Classes | None":
+    def of(cls, hierarchy: Hierarchy, given: Sequence[Given], groups: Indexes) -> Classes | None:
         """Each type with its parents, and the sets that recur. None if these cover too little."""
         families = [hierarchy.family(name) for name in hierarchy.types]
         sets, names = set(families), defaultdict(set)

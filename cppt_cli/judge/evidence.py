@@ -26,7 +26,7 @@ class GivenLabels:
     weights: Array
 
     @classmethod
-    def of(cls, given: Sequence[Given], names: Indexes) -> "GivenLabels":
+    def of(cls, given: Sequence[Given], names: Indexes) -> GivenLabels:
         """Labellers repeat themselves, so the k mentions of a name weigh as much as √k."""
         return cls(given, names, np.bincount(names)[names] ** -0.5)
 

@@ -47,7 +47,7 @@ class Hierarchy:
         return self.given((name, *self.parents.get(name, ())))
 
     @classmethod
-    def of(cls, labels: Sequence[Sequence[str]]) -> "Hierarchy":
+    def of(cls, labels: Sequence[Sequence[str]]) -> Hierarchy:
         sets = Counter(map(frozenset, labels))
         if sum(n for names, n in sets.items() if len(names) > 1) <= _STRAY_SETS * len(labels):
             return cls(sorted(set().union(*sets)), parents={}, single=True)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from http import HTTPStatus
 from threading import Lock
-from typing import TypeVar
 
 import orjson
 
@@ -17,7 +16,6 @@ from cppt_cli.llm.chat import Backend, Chat, LlmSettings, Reply
 from cppt_cli.monitor import Monitor
 from cppt_cli.terminal import counted
 
-Item = TypeVar("Item")
 Pending = tuple[bytes, Future[Reply]]
 
 _ROUNDS_AHEAD = 4
@@ -46,7 +44,7 @@ class Client:
         self._failures: list[Reply] = []
         self._fatal: BaseException | None = None
 
-    def ask(
+    def ask[Item](
         self, items: Iterable[tuple[Item, Sequence[Chat]]]
     ) -> Iterator[tuple[Item, list[Reply]]]:
         """Each item with the replies to its chats. It reads only a little ahead."""
@@ -96,7 +94,7 @@ class Client:
         self._pool.submit(self._answer, self._unsent)
         self._unsent = {}
 
-    def _collect(self, item: Item, pending: list[Pending]) -> tuple[Item, list[Reply]]:
+    def _collect[Item](self, item: Item, pending: list[Pending]) -> tuple[Item, list[Reply]]:
         if any(key in self._unsent for key, _ in pending):
             self._send()
         replies = [future.result() for _, future in pending]

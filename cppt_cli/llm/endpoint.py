@@ -132,7 +132,7 @@ class Endpoint:
             if refusal or finish == "content_filter":
                 return Reply("", asked, written, refusal=self._excerpt(refusal or "content filter"))
             return Reply(self._redacted(text), asked, written, cut=finish == "length")
-        except (InputError, LookupError, TypeError, ValueError, AttributeError):
+        except InputError, LookupError, TypeError, ValueError, AttributeError:
             return Reply("", failure="the server's response is not a chat completion")
 
     def _excerpt(self, said: object) -> str:

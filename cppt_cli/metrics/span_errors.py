@@ -42,7 +42,8 @@ def span_errors(given: Collection[Span], right: Collection[Span]) -> set[tuple[E
 
 
 def error_counts(gold: Texts, predicted: Texts) -> dict[str, int]:
-    counts = Counter(kind for errors in map(span_errors, predicted, gold) for kind, _ in errors)
+    found = map(span_errors, predicted, gold, strict=True)
+    counts = Counter(kind for errors in found for kind, _ in errors)
     return {kind: counts[kind] for kind in ERROR_KINDS}
 
 

@@ -38,7 +38,7 @@ class Tally:
         """The sum over mentions of a value that is given for each distinct row."""
         return float((per_row * self.repeats).sum())
 
-    def resample(self, rng: "np.random.Generator") -> "Tally":
+    def resample(self, rng: np.random.Generator) -> Tally:
         """Drawing mentions with replacement is one multinomial draw over the distinct rows."""
         return Tally(self.columns, rng.multinomial(self.mentions, self.repeats / self.mentions))
 

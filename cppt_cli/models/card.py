@@ -55,7 +55,7 @@ class Card:
         (folder / CARD).write_bytes(orjson.dumps(content, option=options))
 
     @classmethod
-    def read(cls, folder: Path, *kinds: Kind) -> "Card":
+    def read(cls, folder: Path, *kinds: Kind) -> Card:
         """A card of any format, which must be of one of `kinds` if some are given."""
         if not (folder / CARD).is_file():
             raise InputError(

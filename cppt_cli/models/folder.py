@@ -123,7 +123,7 @@ def reading(folder: Path) -> Iterator[None]:
     """The libraries that read a folder's files each fail in their own way on a damaged one."""
     try:
         yield
-    except (CpptError, MemoryError, ImportError):
+    except CpptError, MemoryError, ImportError:
         raise
     except Exception as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]

@@ -53,7 +53,7 @@ class Settings:
     student: str = "sentence-transformers/all-MiniLM-L12-v2"
 
     @classmethod
-    def of(cls, preset: str | None = None, **given: Any) -> "Settings":
+    def of(cls, preset: str | None = None, **given: Any) -> Settings:
         """The preset, then every given value that is not None."""
         if preset is not None and preset not in PRESETS:
             raise InputError(f'there is no preset "{preset}". Choose from {", ".join(PRESETS)}.')

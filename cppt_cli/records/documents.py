@@ -46,7 +46,7 @@ class Document:
             for triple in self.triples
         }
 
-    def on(self, text: str) -> "Document":
+    def on(self, text: str) -> Document:
         """The same annotation on a text that differs only in white space."""
         if text == self.text:
             return self

@@ -115,7 +115,7 @@ def without_edits(record: Record, chosen: Callable[[SpanEdit], bool]) -> Json:
 def _reading(record: Record) -> Iterator[None]:
     try:
         yield
-    except (BadRecord, AttributeError, LookupError, TypeError, ValueError):
+    except BadRecord, AttributeError, LookupError, TypeError, ValueError:
         raise InputError(
             f'{record.where}: the edits noted under "cppt" do not fit the record. Remove that '
             "key to take the current labels as the given ones."

@@ -26,12 +26,12 @@ class Pattern(NamedTuple):
     name: str = ""
 
     @classmethod
-    def of_edit(cls, edit: SpanEdit) -> "Pattern":
+    def of_edit(cls, edit: SpanEdit) -> Pattern:
         before, after = (sorted({s.type for s in side}) for side in (edit.before, edit.after))
         return cls(edit.kind, tuple(before), tuple(after))
 
     @classmethod
-    def of_labels(cls, old: Iterable[str], new: Iterable[str]) -> "Pattern":
+    def of_labels(cls, old: Iterable[str], new: Iterable[str]) -> Pattern:
         before, after = set(old), set(new)
         return cls("retype", tuple(sorted(before - after)), tuple(sorted(after - before)))
 
@@ -82,7 +82,7 @@ class Verdicts:
         return len(self.accepted)
 
     @classmethod
-    def read(cls, lines: Iterable[tuple[str, Json]]) -> "Verdicts":
+    def read(cls, lines: Iterable[tuple[str, Json]]) -> Verdicts:
         """Each line that `is_verdict` comes after its file and line number."""
         seen: dict[Pattern | str, tuple[str, tuple[Pattern, bool]]] = {}
         for where, data in lines:

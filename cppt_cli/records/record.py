@@ -139,12 +139,12 @@ class Record:
         """The entries of spans that `cppt label` found no label for."""
         return [(at, entry) for at, entry in self.absent_entries() if notation.is_set_aside(entry)]
 
-    def holding(self, data: Json) -> "Record":
+    def holding(self, data: Json) -> Record:
         """The record of this line with other content of the same shape."""
         assert self.shape
         return Record(self.file, self.line, data, *self.shape.read(data), self.shape)
 
-    def with_note(self, own: Json) -> "Record":
+    def with_note(self, own: Json) -> Record:
         return replace(self, data={**self.data, notation.KEY: own}, raw=None)
 
 

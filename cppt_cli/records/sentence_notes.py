@@ -93,7 +93,7 @@ def noted_edits(
     units = Units(record, sentence)
     try:
         edits = [_edit(item, sentence, units, key != "suspected") for item in listed]
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         raise InputError(
             f'{record.where}: "cppt.{key}" is not a list of edits. Remove the "cppt" key to take '
             "the current labels as the given ones."

@@ -33,7 +33,7 @@ class SpanEdit:
         confidence: float = 1.0,
         reason: str = "",
         backed: bool = True,
-    ) -> "SpanEdit":
+    ) -> SpanEdit:
         """The kind follows from the spans. A move can change the type too."""
         old, new = tuple(sorted(before)), tuple(sorted(after))
         return cls(_kind(old, new), old, new, confidence, reason, backed)
@@ -47,7 +47,7 @@ class SpanEdit:
         starts, ends = zip(*self.places, strict=True)
         return min(starts), max(ends)
 
-    def inverse(self) -> "SpanEdit":
+    def inverse(self) -> SpanEdit:
         return SpanEdit.of(self.after, self.before, self.confidence, self.reason, self.backed)
 
 

@@ -22,7 +22,7 @@ class Triple(NamedTuple):
     """Character offsets, where the source has them."""
 
     @classmethod
-    def between(cls, text: str, subject: Place, relation: str, object: Place) -> "Triple":
+    def between(cls, text: str, subject: Place, relation: str, object: Place) -> Triple:
         return cls(text[slice(*subject)], relation, text[slice(*object)], subject, object)
 
     def as_json(self) -> Json:
@@ -95,7 +95,7 @@ def _from_links(data: Json, shape: TextSpans, text: str) -> list[Triple]:
                 (link[end]["start"], link[end]["end"]) for end in relations.SPAN_ENDS
             ]
             triples.append(Triple.between(text, ends[0], str(name), ends[1]))
-        except (AttributeError, LookupError, TypeError):
+        except AttributeError, LookupError, TypeError:
             raise BadRecord(
                 f"the relation {shown(link)} does not join two of the record's spans. Give it a "
                 "type, and from_id and to_id, or head_span and child_span."

@@ -128,7 +128,7 @@ class _Input(NamedTuple):
     checked_before: list[Record]
 
     @classmethod
-    def of(cls, records: Iterable[Record], wanted: Collection[bytes]) -> "_Input":
+    def of(cls, records: Iterable[Record], wanted: Collection[bytes]) -> _Input:
         found = cls({}, {}, set(), [])
         for record in records:
             for mention in record.mentions:

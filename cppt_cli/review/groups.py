@@ -17,7 +17,7 @@ class Occurrence(NamedTuple):
     caption: str
 
     @classmethod
-    def of_edit(cls, item: Item, edit: SpanEdit) -> "Occurrence":
+    def of_edit(cls, item: Item, edit: SpanEdit) -> Occurrence:
         return cls(item, edit.extent, f"{caption(item, edit)} {edit.confidence:.0%}")
 
 

@@ -53,7 +53,7 @@ class MentionItem(Item):
         current: Labels,
         applied: Labels,
         suspected: Labels | None,
-    ) -> "MentionItem":
+    ) -> MentionItem:
         """`applied` are the labels after correction, and `suspected` a further step from those."""
 
         def spans(labels: Labels) -> tuple[Span, ...]:

@@ -4,16 +4,14 @@ import math
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
-
-Drawn = TypeVar("Drawn")
+from typing import Any
 
 _LEAST_WORTH = 0.016
 _RESERVE = 1000
 
 
 @dataclass
-class Reservoir(Generic[Drawn]):
+class Reservoir[Drawn]:
     """A uniform sample of a stream."""
 
     capacity: int
@@ -29,7 +27,7 @@ class Reservoir(Generic[Drawn]):
             self.items[slot] = item
 
 
-class Queue(Generic[Drawn]):
+class Queue[Drawn]:
     """Each halving of worth is a stratum. Every item has a known chance of being drawn.
 
     Up to `_RESERVE` items, a longer queue holds all of a shorter one with the same seed.

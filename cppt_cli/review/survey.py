@@ -38,7 +38,7 @@ class Outline:
     names: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, records: Iterable[Record]) -> "Outline":
+    def of(cls, records: Iterable[Record]) -> Outline:
         outline, identity, given_types = cls(), blake2b(digest_size=8), set[str]()
         for record in records:
             if record.shape is None:

@@ -34,7 +34,7 @@ class Model:
     network: Network
     judge: Judge | None
     """None for the one-mask baseline."""
-    teacher: "Model | None" = None
+    teacher: Model | None = None
     """It scores the mentions that this model doubts, so that the edits are its own."""
 
     def outputs(self, mentions: Sequence[Mention]) -> Outputs:
@@ -52,7 +52,7 @@ class Model:
     def notes(self, mentions: Sequence[Mention]) -> list[Note]:
         return self._notes(mentions, self.outputs(mentions))
 
-    def score(self, records: Iterable[Record]) -> Generator[Scored, None, None]:
+    def score(self, records: Iterable[Record]) -> Generator[Scored]:
         self._two_mask_judge()
         return self._stream(records, self._notes)
 
@@ -76,7 +76,7 @@ class Model:
 
     def _stream(
         self, records: Iterable[Record], finish: Callable[[Sequence[Mention], Outputs], list[Any]]
-    ) -> Generator[tuple[Record, list[Any]], None, None]:
+    ) -> Generator[tuple[Record, list[Any]]]:
         def begin(mentions: Sequence[Mention]) -> Pending:
             outputs = self._start(start, mentions)
             return lambda: finish(mentions, outputs())
@@ -128,7 +128,7 @@ class Model:
             save_judge(self.judge, target / folder.JUDGE)
 
     @classmethod
-    def open(cls, source: Path, network: Callable[[Card], Network]) -> "Model":
+    def open(cls, source: Path, network: Callable[[Card], Network]) -> Model:
         with folder.opened(source, "typing") as card:
             encoder = PromptEncoder((source / folder.TOKENIZER).read_text("utf-8"), card.template)
             judge = load_judge(source / folder.JUDGE) if card.template.masks == 2 else None

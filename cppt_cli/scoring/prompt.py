@@ -79,7 +79,7 @@ class PromptEncoder:
         """Each mention with the context that fits round it."""
         texts = [text for mention in mentions for text in self._texts(mention)]
         ids = self.tokenize(_natural("\n".join(texts)).split("\n")) if texts else []
-        return [*map(self._fitted, ids[::3], ids[1::3], ids[2::3])]
+        return [*map(self._fitted, ids[::3], ids[1::3], ids[2::3], strict=True)]
 
     def _fitted(self, left: list[int], name: list[int], right: list[int]) -> Pieces:
         """Each side has half of the budget, and what the other leaves."""

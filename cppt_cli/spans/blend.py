@@ -57,7 +57,7 @@ class Blend(NamedTuple):
     type_weights: Floats
 
     @classmethod
-    def fit(cls, cues: Cues, right: Floats, spans: Ints, checked: Flags) -> "Blend":
+    def fit(cls, cues: Cues, right: Floats, spans: Ints, checked: Flags) -> Blend:
         """On the `checked` words. `right` has their tags, and `spans` their right spans' places."""
         words, spans = np.flatnonzero(checked), spans[checked[spans[:, 0]]]
         among_words = np.searchsorted(words, spans)

@@ -36,7 +36,7 @@ class Candidates:
         names: Names,
         counted: Ints,
         marked: Corpus,
-    ) -> "Candidates":
+    ) -> Candidates:
         """The first of `beliefs` proposes the spans.
 
         `marked` is `corpus` with the spans that `names` has counted, where it is `counted`.

@@ -44,7 +44,7 @@ class Taught:
         compared: Flags,
         seed: int,
         monitor: Monitor,
-    ) -> "Taught":
+    ) -> Taught:
         """`right` is the reading's corpus with the right spans in the `checked` sentences.
 
         The `compared` ones are those that the input has too, so that their given spans mean
@@ -118,7 +118,7 @@ def gains(
                 passages[before.word_range(span[:2])[0] // constants.PASSAGE_WORDS] += sign
         return passages
 
-    return np.concatenate(list(map(gain, given, right, found)))
+    return np.concatenate(list(map(gain, given, right, found, strict=True)))
 
 
 def is_clear(gains: Floats, standard_errors: float = constants.GAIN_STANDARD_ERRORS) -> bool:

@@ -40,7 +40,7 @@ class Corpus:
     """The words of spans that overlap or have an unknown type. No edit touches them."""
 
     @classmethod
-    def of(cls, sentences: Sequence[Sentence], types: Sequence[str]) -> "Corpus":
+    def of(cls, sentences: Sequence[Sentence], types: Sequence[str]) -> Corpus:
         starts = [0, *accumulate(len(sentence.words) for sentence in sentences)]
         words = [s.text[start:end] for s in sentences for start, end in s.words]
         numbers = {name: number for number, name in enumerate(types)}

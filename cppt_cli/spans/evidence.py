@@ -48,7 +48,7 @@ class Evidence:
         ]
 
     @classmethod
-    def of(cls, corpus: Corpus, held_out: Beliefs, robust: Beliefs, names: Names) -> "Evidence":
+    def of(cls, corpus: Corpus, held_out: Beliefs, robust: Beliefs, names: Names) -> Evidence:
         found = held_out.spans(constants.LEAST_CANDIDATE)
         places, types = as_array(found), np.array(list(found.values()), np.int64)
         given, everywhere = as_array(corpus.spans), np.ones(len(corpus), np.int64)
@@ -72,7 +72,7 @@ class Evidence:
         }
         likely = held_out.log_chances(places) > np.log(0.4)
         return cls(
-            float(2 * (likely & (marks == types)).sum() / max(likely.sum() + len(given), 1)),
+            float(2 * (likely & (marks == types)).sum() / max(int(likely.sum()) + len(given), 1)),
             {test: rate for test, (rate, _) in tests.items()},
             {test: lower for test, (_, lower) in tests.items()},
         )
@@ -87,7 +87,7 @@ def _once_a_name(corpus: Corpus, places: Ints) -> Floats:
 def _ranks(beliefs: Beliefs, places: Ints, weights: Floats) -> Floats:
     """From 0 for the surest to 1."""
     order = np.argsort(-beliefs.log_chances(places), kind="stable")
-    return (np.cumsum(weights[order]) / max(weights.sum(), 1))[np.argsort(order)]
+    return (np.cumsum(weights[order]) / max(float(weights.sum()), 1))[np.argsort(order)]
 
 
 def _is_short(places: Ints) -> Flags:

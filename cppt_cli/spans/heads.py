@@ -83,7 +83,7 @@ class Ensemble:
                 total[words[own]] += head(rows if own.all() else rows[own])
         return normalised(total / np.where(folds < 0, len(self.heads), 1)[:, None])
 
-    def widened(self, types: int) -> "Ensemble":
+    def widened(self, types: int) -> Ensemble:
         """With that many further types, of which it believes nothing."""
         return Ensemble(
             [

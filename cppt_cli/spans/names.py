@@ -41,7 +41,7 @@ class Names:
     counts: Ints
 
     @classmethod
-    def of(cls, corpus: Corpus, names: Iterable[Place]) -> "Names":
+    def of(cls, corpus: Corpus, names: Iterable[Place]) -> Names:
         """Counts the marks at every occurrence of the words in `names`."""
         wanted = name_keys(corpus, as_array(list(names)))
         words, ends = np.arange(len(corpus)), corpus.per_word(corpus.starts[1:])

@@ -86,7 +86,7 @@ class Reader:
     @classmethod
     def fit(
         cls, cutter: Cutter, encoder: Encoder, sentences: Sequence[Sentence], monitor: Monitor
-    ) -> "Reader":
+    ) -> Reader:
         """`sentences` are in random order, since the projection is made from the first."""
         sentences = list({(one.text, one.words): one for one in sentences}.values())
         encoded = _encoded(cutter, encoder, sentences, monitor)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,6 @@ _HEADS, _VECTORS = "heads.safetensors", "vectors.safetensors"
 _TEACHER = "teacher-"
 
 Tensors = Mapping[str, NDArray[Any]]
-_Part = TypeVar("_Part", Head, Blend, Projection)
 
 
 def identified(model: SpanModel) -> SpanModel:
@@ -106,11 +105,13 @@ def _tensors(model: SpanModel) -> dict[str, NDArray[Any]]:
     return {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
 
 
-def _stacked(name: str, parts: Sequence[_Part]) -> Tensors:
+def _stacked[Part: (Head, Blend, Projection)](name: str, parts: Sequence[Part]) -> Tensors:
     fields = zip(parts[0]._fields, zip(*parts, strict=True), strict=True)
     return {f"{name}.{field}": np.stack(values) for field, values in fields}
 
 
-def _parts(saved: Tensors, name: str, kind: type[_Part]) -> list[_Part]:
+def _parts[Part: (Head, Blend, Projection)](
+    saved: Tensors, name: str, kind: type[Part]
+) -> list[Part]:
     stacks = (saved[f"{name}.{field}"] for field in kind._fields)
     return [kind(*values) for values in zip(*stacks, strict=True)]

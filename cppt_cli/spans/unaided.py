@@ -35,7 +35,7 @@ class Seen:
     names: Names
 
     @classmethod
-    def of(cls, reading: Reading) -> "Seen":
+    def of(cls, reading: Reading) -> Seen:
         corpus, least = reading.corpus, constants.LEAST_CANDIDATE
         names = [*corpus.spans, *reading.robust.spans(least), *reading.held_out.spans(least)]
         texts, labellings = text_keys(corpus.sentences), labelling_keys(corpus.sentences)
@@ -70,7 +70,7 @@ class Taggers:
     @classmethod
     def fit(
         cls, corpus: Corpus, inputs: Inputs, count: int, seed: int, monitor: Monitor
-    ) -> "Taggers":
+    ) -> Taggers:
         """With `count` folds."""
         tags, weights = corpus.tags(), word_weights(corpus)
         keys, words, counts = np.unique(corpus.folded_keys, return_inverse=True, return_counts=True)
@@ -90,7 +90,7 @@ class Taggers:
         scores = self.robust.scores(inputs), self.held_out.scores(inputs, folds)
         return Reading(corpus, inputs, *(Beliefs(own, corpus.starts) for own in scores))
 
-    def with_types(self, count: int) -> "Taggers":
+    def with_types(self, count: int) -> Taggers:
         return replace(
             self, robust=self.robust.widened(count), held_out=self.held_out.widened(count)
         )

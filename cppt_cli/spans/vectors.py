@@ -59,7 +59,7 @@ class Projection(NamedTuple):
     components: Floats
 
     @classmethod
-    def of(cls, vectors: Floats) -> "Projection":
+    def of(cls, vectors: Floats) -> Projection:
         """Afterwards the components have a mean variance of 1."""
         mean, spread = vectors.mean(0), vectors.std(0) + 1e-6
         standard = (vectors - mean) / spread
@@ -85,9 +85,9 @@ class Store:
     rows: NDArray[np.uint16]
 
     @classmethod
-    def of(cls, sentences: Sequence[Sentence], vectors: Sequence[Floats]) -> "Store":
+    def of(cls, sentences: Sequence[Sentence], vectors: Sequence[Floats]) -> Store:
         keys, firsts = np.unique(text_keys(sentences), return_index=True)
-        rows = [_ciphered(vectors[at].view(np.uint16), sentences[at]) for at in firsts]
+        rows = [_ciphered(vectors[at].view(np.uint16), sentences[at]) for at in firsts.tolist()]
         return cls(keys, np.cumsum([0, *map(len, rows)]), np.vstack(rows))
 
     def get(self, sentences: Sequence[Sentence]) -> list[Floats | None]:

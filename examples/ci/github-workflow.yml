@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.14"
       # Without --model, `cppt check` needs only these libraries, and not torch.
       - run: pip install click numpy orjson safetensors tokenizers && pip install --no-deps "$CPPT_SOURCE"
         env:

@@ -30,7 +30,7 @@ class Labelled:
     prompts: Sequence[Prompt]
     labels: Sequence[Sequence[str]]
 
-    def take(self, indexes: Sequence[int]) -> "Labelled":
+    def take(self, indexes: Sequence[int]) -> Labelled:
         return Labelled([self.prompts[i] for i in indexes], [self.labels[i] for i in indexes])
 
 

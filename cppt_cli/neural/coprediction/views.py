@@ -74,7 +74,7 @@ def _hints(start: Untuned, answers: Tensor) -> Floats:
     filler = encoder.template.filler
     by_type = [
         sorted({ids[0] for ids in encoder.tokenize([*words]) if len(ids) == 1} - {filler})
-        for words in map(hint_words, start.words, start.words.values())
+        for words in map(hint_words, start.words, start.words.values(), strict=True)
     ]
     ids = torch.tensor([token for tokens in by_type for token in tokens], dtype=torch.long)
     owners = torch.tensor(np.repeat(np.arange(len(by_type)), [*map(len, by_type)]))

@@ -76,7 +76,7 @@ class PointerNetwork(nn.Module):
     @abstractmethod
     def extract(self, texts: Sequence[str]) -> Extraction: ...
 
-    def ready(self) -> "PointerNetwork":
+    def ready(self) -> PointerNetwork:
         # No dropout, in training either: on a CPU it costs more than it gives.
         self.to(self.device.name).eval()
         self.device.narrow(self.encoder)

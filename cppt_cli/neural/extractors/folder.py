@@ -33,7 +33,7 @@ class Trained:
     @classmethod
     def on(
         cls, documents: Sequence[Document], task: Task, settings: Settings, monitor: Monitor
-    ) -> "Trained":
+    ) -> Trained:
         network = train_extractor(documents, task, settings, monitor)
         return cls(network, {text_key(document.text) for document in documents})
 
@@ -64,7 +64,7 @@ class Trained:
             save_file(tensors, draft / TORCH_WEIGHTS)
 
     @classmethod
-    def load(cls, folder: Path, device_name: str) -> "Trained":
+    def load(cls, folder: Path, device_name: str) -> Trained:
         device = Device.choose(device_name)
         with opened(folder, "global-pointer", "rere") as card:
             tensors = load_file(folder / TORCH_WEIGHTS)

@@ -33,7 +33,7 @@ class Vocabulary:
         self._control = re.compile(f"(?=(?:{'|'.join(controls) or '(?!)'}))(.)")
 
     @classmethod
-    def of(cls, loaded: Any, seq2seq: bool, ends: Sequence[int]) -> "Vocabulary":
+    def of(cls, loaded: Any, seq2seq: bool, ends: Sequence[int]) -> Vocabulary:
         """From a transformers tokenizer."""
         tokenizer = Tokenizer.from_str(loaded.backend_tokenizer.to_str())
         if loaded.chat_template and not seq2seq:

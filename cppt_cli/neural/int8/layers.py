@@ -50,7 +50,7 @@ class _Int8Linear(nn.Module):
         [product] = map(torch.from_numpy, self._session.run(None, {"rows": rows.float().numpy()}))
         return product if self._bias is None else product.add_(self._bias)
 
-    def __deepcopy__(self, memo: Any) -> "_Int8Linear":
+    def __deepcopy__(self, memo: Any) -> _Int8Linear:
         """Threads may share a session."""
         return self
 

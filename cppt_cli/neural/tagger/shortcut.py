@@ -38,7 +38,7 @@ class Shortcut(nn.Module):
         return mean + self.change(top)
 
     @classmethod
-    def fit(cls, network: MeanOfLayers, batches: Sequence[Inputs]) -> "Shortcut":
+    def fit(cls, network: MeanOfLayers, batches: Sequence[Inputs]) -> Shortcut:
         """`network` loses its upper layers."""
         [wanted] = _by_token(network, batches)
         network.layers = network.layers[:-1]

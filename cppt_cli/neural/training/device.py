@@ -17,7 +17,7 @@ class Device:
     """Of matrix products. Weights that learn stay in fp32."""
 
     @classmethod
-    def choose(cls, wanted: str) -> "Device":
+    def choose(cls, wanted: str) -> Device:
         present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
         name = next(filter(present.get, present)) if wanted == "auto" else wanted
         if not present.get(name):

@@ -36,7 +36,7 @@ def loading(name: str, what: str, remedy: str) -> Iterator[dict[str, Any]]:
     try:
         # A downloaded model is used as it is, so that a run needs no network.
         yield {"local_files_only": bool(local_weights(name)), "trust_remote_code": False}
-    except (CpptError, MemoryError):
+    except CpptError, MemoryError:
         raise
     except Exception as error:
         # A damaged file, or a tokenizer's missing package, is reported in many types of error.

@@ -5,14 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from cppt_cli.neural.training.device import Device
-
-Value = TypeVar("Value")
 
 # The others wait while the leader fits the judge, which can outlast torch's ten minutes.
 _PATIENCE = timedelta(days=1)
@@ -37,7 +34,7 @@ class Processes:
             for tensor, part in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
                 tensor.copy_(part.view_as(tensor))
 
-    def from_leader(self, value: Value) -> Value:
+    def from_leader[Value](self, value: Value) -> Value:
         if self.size == 1:
             return value
         from accelerate.utils import broadcast_object_list

@@ -21,7 +21,7 @@ class Stack:
     name: str
 
     @classmethod
-    def of(cls, backbone: PreTrainedModel) -> "Stack | None":
+    def of(cls, backbone: PreTrainedModel) -> Stack | None:
         """None for a backbone whose layers share their weights, such as ALBERT."""
         depth = getattr(backbone.config, "num_hidden_layers", 0)
         for holder in backbone.base_model.modules():
