@@ -1,6 +1,5 @@
 """The `cppt` command: finds the subcommand, and turns every failure into an exit code."""
 
-import gc
 import os
 import signal
 import sys
@@ -133,6 +132,4 @@ def main() -> NoReturn:
     if code > 128 and any(not thread.daemon for thread in threading.enumerate()[1:]):
         # A second signal has cut short the wait for these threads, and Python would wait again.
         os._exit(code)
-    # Python would search all objects for cycles as it exits, which takes a second after torch.
-    gc.freeze()
     sys.exit(code)

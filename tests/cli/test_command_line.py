@@ -32,6 +32,12 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "rich", "torch", "orjson"}
 
 
+def test_a_quiet_training_says_nothing_as_its_process_ends(tmp_path, fit, noisy):
+    command = [*COMMAND, "train", "-q", "--out", tmp_path / "m", *map(str, fit), "--epochs", "1"]
+    done = subprocess.run(command, input=jsonl(*noisy), capture_output=True, check=True)
+    assert done.stderr == b""
+
+
 def test_exit_codes(monkeypatch):
     assert cppt("--version").out == f"cppt {__version__}\n".encode()
     assert cppt("nonsense").code == cppt("convert", "--to", "nonsense").code == 2
