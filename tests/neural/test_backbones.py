@@ -25,6 +25,16 @@ def folder(tmp_path, backbone):
     return shutil.copytree(backbone, tmp_path / "backbone")
 
 
+def test_a_downloaded_backbone_is_loaded_without_the_network(tmp_path, backbone, monkeypatch):
+    repository, commit = tmp_path / "models--some--name", "a" * 40
+    shutil.copytree(backbone, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("httpx2.Client.send", lambda _, request, **more: pytest.fail(str(request)))
+    assert load("some/name").config.model_type == "bert"
+
+
 def as_family(folder, family, **options):
     config = transformers.AutoConfig.for_model(family, **SIZES | options)
     transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(folder)

@@ -30,6 +30,7 @@ def load_network(source: str | Path, config: Any, dtype: torch.dtype, **options:
         dtype=dtype,
         use_safetensors=True,
         output_loading_info=True,
+        trust_remote_code=False,
         **options,
     )
     if loaded["missing_keys"]:
@@ -43,12 +44,12 @@ def load_pretrained(name: str, device: Device, dtype: torch.dtype, flag: str) ->
         f"Give {flag} the Hugging Face name or the folder of a seq2seq or causal model with "
         "safetensors weights." + " For a model on a server, add --url." * (flag == "--llm")
     )
-    with loading(name, "the model", remedy) as options:
-        config = AutoConfig.from_pretrained(name, **options)
-        tokenizer = load_tokenizer(name, options)
+    with loading(name, "the model", remedy) as source:
+        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+        tokenizer = load_tokenizer(name, source)
         if tokenizer.eos_token_id is None or "MaskedLM" in str(config.architectures):
             raise ValueError("it is not a model that writes text")
-        network = load_network(name, config, dtype, **options)
+        network = load_network(source, config, dtype)
     ends = network.generation_config.eos_token_id
     ends = ends if isinstance(ends, list) else [ends]
     vocabulary = Vocabulary.of(tokenizer, config.is_encoder_decoder, ends)

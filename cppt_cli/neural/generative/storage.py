@@ -48,8 +48,7 @@ def load_model(folder: Path, device: str) -> LanguageModel:
     silence_libraries()
     with opened(folder, "generative") as card:
         config = AutoConfig.for_model(**card.backbone)
-        options = {"generation_config": GenerationConfig(), "trust_remote_code": False}
-        network = load_network(folder, config, torch.float32, **options)
+        network = load_network(folder, config, torch.float32, generation_config=GenerationConfig())
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         vocabulary = Vocabulary(tokenizer, Frame(**card.details["frame"]))
     return LanguageModel(network, vocabulary, chosen)

@@ -25,11 +25,11 @@ def load_backbone(
     Without `trained_head` any encoder will do, and a head that it lacks starts at random.
     """
     remedy = "Check the name and the network, or give a local folder."
-    with loading(name, "the backbone", remedy) as options:
-        tokenizer = load_tokenizer(name, options)
+    with loading(name, "the backbone", remedy) as source:
+        tokenizer = load_tokenizer(name, source)
         check_language(name, tokenizer, texts)
         model, loaded = AutoModelForMaskedLM.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, **options
+            source, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
         )
     if (trained_head and loaded["missing_keys"]) or tokenizer.mask_token_id is None:
         raise InputError(

@@ -30,12 +30,14 @@ def local_weights(name: str) -> list[Path]:
 
 
 @contextmanager
-def loading(name: str, what: str, remedy: str) -> Iterator[dict[str, Any]]:
-    """Yields the options for `from_pretrained`, and explains its failure."""
+def loading(name: str, what: str, remedy: str) -> Iterator[str]:
+    """Yields what to give `from_pretrained`, and explains its failure."""
     silence_libraries()
     try:
-        # A downloaded model is used as it is, so that a run needs no network.
-        yield {"local_files_only": bool(local_weights(name)), "trust_remote_code": False}
+        # A downloaded model is read from its folder, so that a run needs no network. By name,
+        # transformers asks the hub for an adapter even with `local_files_only`.
+        weights = local_weights(name)
+        yield str(weights[0].parent) if weights else name
     except CpptError, MemoryError:
         raise
     except Exception as error:
@@ -44,10 +46,10 @@ def loading(name: str, what: str, remedy: str) -> Iterator[dict[str, Any]]:
         raise InputError(f'cannot load {what} "{name}": {cause}. {remedy}') from None
 
 
-def load_tokenizer(name: str, options: dict[str, Any]) -> Any:
+def load_tokenizer(name: str, source: str) -> Any:
     """Call it inside `loading`. A model folder keeps a tokenizer as tokenizer.json alone."""
     try:
-        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **options)
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     except ImportError:
         tokenizer = None
     if not hasattr(tokenizer, "backend_tokenizer"):
