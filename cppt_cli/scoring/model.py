@@ -1,7 +1,7 @@
 """A fitted model, whichever runtime it uses: it scores and predicts for streams of records."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,16 @@ class Model:
         return self._stream(records, self._notes)
 
     def predict(self, records: Iterable[Record]) -> Iterator[tuple[Record, list[Prediction]]]:
-        return self._stream(records, self.predictions)
+        return self._with_whole_context._stream(records, self.predictions)
+
+    @cached_property
+    def _with_whole_context(self) -> Model:
+        """The budget is there for speed. A tuned backbone predicts better without it."""
+        template = self.encoder.template
+        if template.brief or not template.budget:
+            return self
+        encoder = PromptEncoder(self.encoder.tokenizer_json, replace(template, budget=0))
+        return replace(self, encoder=encoder)
 
     def predictions(self, mentions: Sequence[Mention], outputs: Outputs) -> list[Prediction]:
         """Each mask has one vote, and so has the judge. The given labels play no part."""

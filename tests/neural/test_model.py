@@ -10,7 +10,7 @@ import onnx
 import pytest
 import torch
 from conftest import FAST, FILLER, make_backbone, succeeded
-from in_process import cppt, jsonl
+from in_process import cppt, jsonl, typed
 
 from cppt_cli.jobs.models import open_model
 from cppt_cli.jobs.recipe import fitted
@@ -119,6 +119,16 @@ def test_the_judge_has_a_third_of_the_vote_and_a_subtype_brings_its_parent(singl
     [found] = Model(card, None, None, judge).predictions([], Outputs(chances.logit().numpy(), None))
     others = {} if single else {"/a": 1.3 / 3, "/a/x": 1.3 / 3}
     assert found == pytest.approx({"/b": 1.7 / 3} | others)
+
+
+def test_a_prediction_reads_words_that_a_score_leaves_out(model):
+    opened, near = open_model(model, "cpu"), " ".join(["the"] * 11)
+    pair = [typed("oslo", "/place", left=f"{far} {near}") for far in ("mayor", "smiled")]
+    records = list(parse_records(pair))
+    first, second = opened.outputs([record.mentions[0] for record in records]).logits
+    assert np.array_equal(first, second)
+    first, second = (found for _, found in opened.predict(records))
+    assert first != second
 
 
 def test_predict_gives_the_types_that_eval_scores(model, noisy):
