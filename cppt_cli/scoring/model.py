@@ -62,11 +62,9 @@ class Model:
     @cached_property
     def _with_whole_context(self) -> Model:
         """The budget is there for speed. A tuned backbone predicts better without it."""
-        template = self.encoder.template
-        if template.brief or not template.budget:
+        if self.encoder.template.brief:
             return self
-        encoder = PromptEncoder(self.encoder.tokenizer_json, replace(template, budget=0))
-        return replace(self, encoder=encoder)
+        return replace(self, encoder=self.encoder.without_budget())
 
     def predictions(self, mentions: Sequence[Mention], outputs: Outputs) -> list[Prediction]:
         """Each mask has one vote, and so has the judge. The given labels play no part."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,12 @@ class PromptEncoder:
         self._side_tokens = min(
             _TOKENS_PER_WORD * template.context, room // 2 - self._mention_tokens
         )
+
+    def without_budget(self) -> PromptEncoder:
+        """One that keeps all the words of the template's context."""
+        if not self.template.budget:
+            return self
+        return PromptEncoder(self.tokenizer_json, replace(self.template, budget=0))
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         # The space makes byte-level vocabularies see the start of a word.

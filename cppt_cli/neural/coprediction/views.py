@@ -1,7 +1,6 @@
 """What the untuned backbone makes of each mention. No label has spoiled any of it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from cppt_cli.judge.constants import HINT_FLOOR, VIEW_WEIGHTS
 from cppt_cli.judge.hints import hint_words
 from cppt_cli.neural.coprediction.model import CoPredictor, mean_where
 from cppt_cli.neural.coprediction.untuned import Untuned, pieces_of
-from cppt_cli.scoring.prompt import MENTION, PMASK, PromptEncoder
+from cppt_cli.scoring.prompt import MENTION, PMASK
 
 _CHUNK = 512
 _MIDDLE, _HIGH = 2 / 3, 5 / 6
@@ -30,9 +29,8 @@ class Views(NamedTuple):
 
 def read_views(start: Untuned, chosen: Sequence[int]) -> Views:
     """Two readings of the chosen mentions, with more context than the tuning can afford."""
-    model, template = start.network.model, start.encoder.template
+    model, encoder = start.network.model, start.encoder.without_budget()
     width, head = model.backbone.config.hidden_size, model.decoder.in_features
-    encoder = PromptEncoder(start.encoder.tokenizer_json, replace(template, budget=0))
     pieces = pieces_of([start.mentions[index] for index in chosen], encoder)
     asked = start.cache.compute(
         "Asking for types", [*map(encoder.hypernym, pieces)], lambda _: head + 4 * width, _hypernym
